@@ -1,0 +1,1 @@
+"""Turns policy and environment automata into circuits."""

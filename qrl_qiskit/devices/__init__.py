@@ -1,0 +1,1 @@
+"""Device targets, their noise, and the fidelity that it leaves."""

@@ -1,0 +1,1 @@
+"""Deterministic, strictly epochal environments. They know nothing of Qiskit or of agents."""

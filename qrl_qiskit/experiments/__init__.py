@@ -1,0 +1,1 @@
+"""Configs, run folders, statistics and figures."""

@@ -1,0 +1,62 @@
+"""What an agent asks of a quantum backend: a round of amplitude amplification."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qrl_qiskit.automaton import Automaton
+from qrl_qiskit.theory import fixed_point_phases
+
+
+class Iteration(NamedTuple):
+    """One Grover iteration, up to a global phase.
+
+    The oracle multiplies the sequences that win within `length` steps by exp(i·`oracle_phase`). The reflection then
+    multiplies the policy state by exp(i·`reflection_phase`).
+    """
+
+    length: int
+    oracle_phase: float = math.pi
+    reflection_phase: float = math.pi
+
+
+class RoundForm(NamedTuple):
+    """What all the rounds of an experiment have in common."""
+
+    epochs_per_iteration: int
+    short_length: int = 0  # if not 0, the first ⌊k/2⌋ iterations call the oracle for this length
+    fixed_point_success: float = 0.0  # if not 0, the phases are Yoder, Low and Chuang's for this success
+
+
+@dataclass(frozen=True)
+class Round:
+    """k iterations about a policy's state, and a measurement. The register's length is the policy's."""
+
+    policy: Automaton
+    k: int
+    form: RoundForm
+
+    @property
+    def epochs(self) -> int:
+        """The cost, with the test epoch."""
+        return self.form.epochs_per_iteration * self.k + 1
+
+    @property
+    def key(self) -> str:
+        """Names the round in the same way in every process."""
+        return "/".join(map(str, (self.policy.key, self.k, *self.form)))
+
+    def iterations(self) -> list[Iteration]:
+        short = self.k // 2 if self.form.short_length else 0
+        lengths = [self.form.short_length] * short + [self.policy.length] * (self.k - short)
+        if not self.form.fixed_point_success:
+            return [Iteration(length) for length in lengths]
+        phases = fixed_point_phases(self.k, self.form.fixed_point_success).tolist()
+        return [Iteration(*values) for values in zip(lengths, phases[::-1], phases, strict=True)]
+
+
+class Fidelity(NamedTuple):
+    """A device's prediction that a round of k iterations is unharmed: `base`·`per_iteration`^k."""
+
+    base: float = 1.0
+    per_iteration: float = 1.0

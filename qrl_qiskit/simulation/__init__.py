@@ -1,0 +1,1 @@
+"""Gate-by-gate simulation that stores only non-zero amplitudes."""
