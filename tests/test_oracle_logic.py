@@ -1,0 +1,32 @@
+import math
+
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import Operator, Statevector
+
+from qrl_qiskit.compiler import logic
+
+
+@pytest.mark.parametrize(("controls", "build"), [(2, logic.and_into), (3, logic.and3_into)])
+def test_ands_are_toffoli_gates_up_to_phases(controls, build):
+    toffoli = QuantumCircuit(controls + 1)
+    toffoli.mcx(list(range(controls)), controls)
+    circuit = logic.append_gates(QuantumCircuit(controls + 1), build(*range(controls + 1)))
+    assert np.allclose(abs(Operator(circuit).data), Operator(toffoli).data)
+
+
+@pytest.mark.parametrize(("size", "spare"), [(1, 0), (2, 1), (3, 0), (3, 1), (4, 0), (5, 1), (6, 2), (6, 4), (7, 1)])
+@pytest.mark.parametrize(("phase", "ladder"), [(math.pi, False), (0.7, True)])
+def test_multi_controlled_phase_marks_only_all_ones(size, spare, phase, ladder):
+    circuit = QuantumCircuit(size + spare)
+    circuit.h(range(size))
+    logic.append_gates(circuit, logic.multi_controlled_phase(range(size), range(size, size + spare), phase, ladder))
+    expected = np.ones(2**size, complex)
+    expected[-1] = np.exp(1j * phase)
+    assert np.allclose(Statevector(circuit).data[: 2**size] * 2 ** (size / 2), expected)
+
+
+@pytest.mark.parametrize(("spare", "gates"), [(10, 61), (9, 60), (7, 60), (5, 60)])
+def test_multi_controlled_phase_costs_six_gates_a_qubit(spare, gates):
+    assert logic.two_qubit_count(logic.multi_controlled_phase(range(12), range(12, 12 + spare))) == gates
