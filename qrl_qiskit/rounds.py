@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qrl_qiskit.automaton import Automaton
+import numpy as np
+from numpy.typing import NDArray
+
+from qrl_qiskit.automaton import Automaton, Ints
+from qrl_qiskit.streams import Seeds
 from qrl_qiskit.theory import fixed_point_phases
 
 
@@ -60,3 +64,37 @@ class Fidelity(NamedTuple):
 
     base: float = 1.0
     per_iteration: float = 1.0
+
+    def useful_k(self, epochs_per_iteration: int, limit: int) -> int:
+        """The k beyond which noise takes more wins per epoch than amplification adds, however small Q is."""
+        if self.per_iteration >= 1:
+            return limit
+        k = np.arange(min(limit, math.ceil(2 / (1 - self.per_iteration))) + 1)
+        gain = self.base * self.per_iteration**k * (2 * k + 1) ** 2 / (epochs_per_iteration * k + 1)
+        gain[0] = 1  # classical play needs no device
+        return int(gain.argmax())
+
+
+class Requests(NamedTuple):
+    """The next rounds of many agents, drawn in advance: each round assumes that the agent's earlier ones fail.
+
+    Agent `agents[i]` of the block has the rounds from `first[i]` up to `stop[i]`, which index the other arrays.
+    `stop` shrinks as rounds are dropped, until it marks those that were played. It may reach `first`.
+    """
+
+    agents: Ints
+    first: Ints
+    stop: Ints
+    seed: Seeds
+    length: Ints
+    short: NDArray[np.int8]  # 1 where the `stochastic` strategy drew the short length
+    k: Ints
+
+    def of(self, chosen: NDArray[np.bool_]) -> "Requests":
+        """The part for some of the agents. It shares the rounds' arrays."""
+        return self._replace(agents=self.agents[chosen], first=self.first[chosen], stop=self.stop[chosen])
+
+    def flat(self) -> tuple[Ints, Ints]:
+        """The agent and the index of every round."""
+        counts = self.stop - self.first
+        return self.agents.repeat(counts), np.arange(counts.sum()) + (self.stop - counts.cumsum()).repeat(counts)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
+from qrl_qiskit import limits
 from qrl_qiskit.automaton import Floats
 
 BBHT_GROWTH = 6 / 5  # λ of step 2(a)
@@ -16,6 +17,17 @@ BBHT_CONSTANT = 9 / 4  # α_s where Q is unknown
 def amplified(q: Any, k: Any) -> Any:
     """G(Q, k) = sin²((2k + 1)·arcsin √Q), the success of a round (Eq. 11). Takes numbers or arrays."""
     return np.sin((2 * k + 1) * np.arcsin(np.sqrt(q))) ** 2
+
+
+def best_k(q: Any, alpha_o: int, k_max: Any = limits.K) -> Any:
+    """The k with the most wins per epoch, G(Q, k) / (α_o·k + 1); 0 where Q = 0. Takes numbers or arrays."""
+    angle = np.arcsin(np.sqrt(np.maximum(q, 1e-300)))
+    # For α_o = 2 the optimum has (2k + 1)·angle = x with tan x = 2x. For α_o = 1 it lies less than half a step further.
+    below = np.floor((1.1655611852072114 / angle - 1) / 2)
+    k = np.clip(below[..., None] + np.arange(3), 0, np.asarray(k_max)[..., None])
+    k = np.concatenate([np.zeros_like(k[..., :1]), k], axis=-1)
+    rate = amplified(np.asarray(q)[..., None], k) / (alpha_o * k + 1)
+    return np.take_along_axis(k, rate.argmax(-1)[..., None], -1)[..., 0].astype(np.int64)
 
 
 def q_max(alpha_o: int) -> float:
@@ -43,13 +55,10 @@ def limited_time(classical_time: float, k_max: int, alpha_o: int) -> float:
     return alpha_o * classical_time / (4 * k_max)
 
 
-@register_jitable
-def fixed_point_iterations(q_min: float, success: float) -> float:
-    """The fewest fixed-point iterations that reach `success` for every Q ≥ `q_min`. A float, as it can be huge."""
-    if q_min >= success:
-        return 0.0
-    queries = math.acosh(1 / math.sqrt(1 - success)) / math.atanh(math.sqrt(max(q_min, 1e-300)))
-    return np.ceil((queries - 1) / 2)
+def fixed_point_iterations(q_min: Any, success: float) -> Any:
+    """The fewest fixed-point iterations that reach `success` for every Q ≥ `q_min`. Floats, as they can be huge."""
+    queries = math.acosh(1 / math.sqrt(1 - success)) / np.arctanh(np.sqrt(np.clip(q_min, 1e-300, success)))
+    return np.where(q_min >= success, 0.0, np.ceil((queries - 1) / 2))
 
 
 @register_jitable
