@@ -1,1 +1,5 @@
-"""Gate-by-gate simulation that stores only non-zero amplitudes."""
+"""The sparse simulator: only non-zero amplitudes, on any number of qubits."""
+
+from qrl_qiskit.simulation.circuits import Images, Superposition, simulate, simulate_each
+
+__all__ = ["Images", "Superposition", "simulate", "simulate_each"]

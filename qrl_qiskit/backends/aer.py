@@ -1,0 +1,108 @@
+"""The compiled circuits on Qiskit Aer."""
+
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import UnitaryGate
+from qiskit_aer import AerError, AerSimulator
+
+from qrl_qiskit.automaton import Ints
+from qrl_qiskit.backends.sparse import USE_EXACT, sparse_bytes
+from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, width
+from qrl_qiskit.compiler.program import Compiler
+from qrl_qiskit.devices.noise import Noise
+from qrl_qiskit.errors import InputError, QrlError
+from qrl_qiskit.rounds import Round, RoundForm
+from qrl_qiskit.simulation.fusion import fuse
+from qrl_qiskit.simulation.gates import NEGLIGIBLE, Complexes, read_gates
+from qrl_qiskit.simulation.memory import fits, require
+from qrl_qiskit.streams import Seeds
+
+DEFAULTS = {"method": "statevector", "fusion_enable": False}  # Aer's own fusion has given wrong states (aer #2245)
+RESERVED = ("memory", "noise_model", "seed_simulator", "shots")
+METHODS = ("statevector", "density_matrix", "matrix_product_state", "tensor_network")
+COPIES = 4  # of a state vector: the one that is kept, and those on its way into Aer and out again
+RUN_WIDTH = 4
+
+
+class AerBackend(SteppingBackend[Complexes]):
+    """Steps Aer's state vector through the blocks. With noise, or another method, each round is a job with shots."""
+
+    name = "aer"
+
+    def __init__(self, compiler: Compiler, form: RoundForm, noise: Noise | None, options: dict[str, Any]) -> None:
+        super().__init__(compiler, form, noise)
+        self._simulator, self._fused = _simulator(DEFAULTS | options), ByIdentity()
+        self._method = self._simulator.options.method
+        self._steps = not noise and self._method == "statevector"
+
+    def check_fits(self, round_: Round) -> None:
+        program = self.compiler.program(round_)
+        qubits = program.prepare.num_qubits if self._steps else width(program)
+        entries = {"statevector": COPIES * 2**qubits, "density_matrix": 4**qubits}.get(self._method, 0)
+        if not fits(16 * entries):
+            fix = 'Use [backend] kind = "sparse" or "auto"' if fits(sparse_bytes(round_)) else USE_EXACT
+            if any(register.name == "percept" for register in program.prepare.qregs):
+                fix += '; [compiler] oracle = "compact" also needs fewer qubits'
+            require(16 * entries, f"Aer's {self._method} method on {qubits} qubits", fix)
+
+    def _values(self, round_: Round, seeds: Seeds) -> Ints:
+        if self._steps:
+            return super()._values(round_, seeds)
+        self.check_fits(round_)
+        circuit = self.compiler.program(round_).circuit()
+        circuit, model = self.noise.for_aer(circuit) if self.noise else (circuit, None)
+        # Aer's shot i takes the job's seed plus i, so the job's seed must be random: see aer #1916.
+        data = self._run(circuit, noise_model=model, shots=len(seeds), seed_simulator=int(seeds[0]) >> 2, memory=True)
+        return np.array([int(value, 16) for value in data["memory"]])
+
+    def _advance(self, state: Complexes | None, chain: Chain, start: int, stop: int) -> Complexes:
+        circuit = chain.program.prepare.copy_empty_like()
+        if state is not None:
+            circuit.set_statevector(state)
+        for block in chain.blocks[start:stop]:
+            circuit.compose(self._fused.get(block, _as_unitaries), inplace=True, copy=False)
+        circuit.save_statevector()
+        after = self._run(circuit, shots=1)["statevector"].data
+        return after / np.linalg.norm(after)  # in single precision the norm drifts, and Aer refuses such a state
+
+    def _measured(self, state: Complexes, qubits: Ints) -> Outcomes:
+        probabilities = state.real**2 + state.imag**2
+        present = np.flatnonzero(probabilities > NEGLIGIBLE)
+        values = sum((present >> qubit & 1) << bit for bit, qubit in enumerate(qubits.tolist()))
+        return Outcomes.of(np.asarray(values), probabilities[present])
+
+    def _run(self, circuit: QuantumCircuit, **options: Any) -> dict[str, Any]:
+        result = self._simulator.run(circuit, **options).result()
+        if not result.success:
+            raise QrlError(f"Aer failed: {result.status}")
+        return result.data()
+
+
+def _simulator(options: dict[str, Any]) -> AerSimulator:
+    if taken := [name for name in RESERVED if name in options]:
+        raise InputError(f"aer_options cannot set {', '.join(taken)}: the run decides shots, seeds and noise itself")
+    if options["method"] not in METHODS:
+        raise InputError(f"aer_options.method = {options['method']!r} is not allowed: use one of {', '.join(METHODS)}")
+    if "device" in options and options["device"] not in (found := AerSimulator().available_devices()):
+        raise InputError(
+            f"aer_options.device = {options['device']!r} is not available: Aer finds only {', '.join(found)}. "
+            'For "GPU", install qiskit-aer-gpu in place of qiskit-aer, on a machine with an NVIDIA GPU'
+        )
+    try:
+        simulator = AerSimulator(**options)
+        probe = QuantumCircuit(1)
+        probe.measure_all()
+        simulator.run(probe, shots=1).result()  # Aer checks the values only when it runs
+    except (AerError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"Aer refuses aer_options: {error}") from None
+    return simulator
+
+
+def _as_unitaries(block: QuantumCircuit) -> QuantumCircuit:
+    """The same block in fewer instructions: Aer spends time on each, both to read it and to run it."""
+    circuit = block.copy_empty_like()
+    for run in fuse(read_gates(block), RUN_WIDTH):
+        circuit.append(UnitaryGate(run.matrix, check_input=False), run.qubits.tolist(), copy=False)
+    return circuit
