@@ -1,0 +1,35 @@
+"""The snapshots of IBM devices that come with the Runtime client. They need no account."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING
+
+from qrl_qiskit.errors import InputError
+
+if TYPE_CHECKING:
+    from qiskit.providers import BackendV2
+
+
+def fakes() -> dict[str, type[BackendV2]]:
+    """Each snapshot's class by its name, such as "fake_boston"."""
+    from qiskit_ibm_runtime import fake_provider
+
+    classes = vars(fake_provider).values()
+    return {c.backend_name: c for c in classes if isinstance(c, type) and getattr(c, "backend_name", None)}
+
+
+@cache
+def load_fake(name: str) -> BackendV2:
+    """The snapshot of that name. It is shared: never change it."""
+    known = fakes()
+    if name not in known:
+        bare = name.lower().removeprefix("ibm_").removeprefix("fake").lstrip("_")
+        close = difflib.get_close_matches(bare, [other.removeprefix("fake_") for other in known], 1)
+        hint = f"did you mean 'fake_{close[0]}'?" if close else f"use one of {', '.join(sorted(known))}"
+        raise InputError(f"there is no fake device {name!r}: {hint}")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Properties of fake_nighthawk")  # says that its errors are made up
+        return known[name]()
