@@ -1,0 +1,25 @@
+"""What IBM charges for a job and what it allows, from its documentation."""
+
+import math
+
+JOB_SECONDS = 2.0  # charged once a job
+SETUP_SECONDS = 1e-4  # an execution costs this, the device's delay between shots, and the circuit's duration
+MAX_EXECUTIONS = 10_000_000
+MAX_SECONDS = 3 * 3600
+MAX_OPERATIONS = 1_000_000  # our own limit on a job's circuits, which keeps its upload to some megabytes
+SUBMISSIONS_A_MINUTE = 5
+MARGIN = 2  # a job that is cut off at its time limit is paid for and returns nothing
+
+
+def execution_seconds(rep_delay: float, duration: float) -> float:
+    return SETUP_SECONDS + rep_delay + duration
+
+
+def reservation(estimate: float, overruns: int = 0) -> int:
+    """A job's `max_execution_time`. It doubles for each earlier job that ran out of time."""
+    return min(MAX_SECONDS, math.ceil(estimate * MARGIN * 2**overruns))
+
+
+def lookahead(rep_delay: float) -> int:
+    """Rounds that an agent draws in advance: about as many as cost a hundred agents half a job's fixed charge."""
+    return min(32, max(8, round(JOB_SECONDS / 2 / 100 / execution_seconds(rep_delay, 0))))

@@ -1,0 +1,54 @@
+"""For each line "POINT MODE FOLDER" of its input, forks a run that is killed at that point, and prints its exit code.
+
+A point is the moment before a change to the ledger is committed, or just before or after a request that is no GET.
+Nothing else changes what the server or the ledger holds, so the points stand for every moment of a run.
+"""
+
+import itertools
+import os
+import signal
+import sqlite3
+import sys
+from pathlib import Path
+
+import loopback_client
+import loopback_guard
+import pytest
+import requests
+
+
+def run_until(point, folder, options):
+    points, connect, patch = itertools.count(), sqlite3.connect, pytest.MonkeyPatch()
+
+    def reach_point():
+        if next(points) == point:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def traced(*args, **kwargs):
+        database = connect(*args, **kwargs)
+        database.set_trace_callback(lambda statement: statement.strip().startswith("COMMIT") and reach_point())
+        return database
+
+    def sent(session, request, original=requests.Session.send, **kwargs):
+        changes = request.method != "GET" and "/experimental/" in request.url
+        if changes:
+            reach_point()
+        reply = original(session, request, **kwargs)
+        if changes:
+            reach_point()
+        return reply
+
+    loopback_client.Clock().install(patch)
+    patch.setattr(sqlite3, "connect", traced)
+    patch.setattr(requests.Session, "send", sent)
+    loopback_client.measure(folder, **options)
+
+
+if __name__ == "__main__":
+    assert loopback_guard.allowed_port, "the guard must be on before a client is built"
+    for line in sys.stdin:
+        point, mode, folder = line.strip().split(" ", 2)
+        if not (child := os.fork()):
+            run_until(int(point), Path(folder), {"session": mode == "session"})
+            os._exit(0)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
