@@ -47,7 +47,8 @@ class Gates(NamedTuple):
 def read_gates(circuit: QuantumCircuit) -> Gates:
     """The circuit's gates in order, without its barriers, its delays and its global phase."""
     number = {qubit: index for index, qubit in enumerate(circuit.qubits)}
-    qubits, singles, pairs = [], [], []
+    qubits: list[int] = []
+    singles, pairs = [], []
     for item in circuit.data:
         matrix, on = item.matrix, item.qubits
         if matrix is not None and len(on) == 1:
@@ -61,7 +62,8 @@ def read_gates(circuit: QuantumCircuit) -> Gates:
                 f"cannot simulate {item.name!r}: the sparse simulator runs one- and two-qubit gates with bound angles. "
                 "Decompose larger gates and remove measurements first"
             )
-    gates = Gates(np.array(qubits, np.int64).reshape(-1, 2), np.zeros((len(qubits) // 2, 4, 4), complex))
+    matrices = np.zeros((len(qubits) // 2, 4, 4), np.complex128)
+    gates = Gates(np.array(qubits, np.int64).reshape(-1, 2), matrices)
     single = gates.qubits[:, 1] == NO_QUBIT
     gates.matrices[single, :2, :2] = np.array(singles).reshape(-1, 2, 2)
     gates.matrices[~single] = np.array(pairs).reshape(-1, 4, 4)
