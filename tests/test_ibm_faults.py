@@ -40,8 +40,11 @@ def test_kill_9_at_every_point(server, tmp_path, monkeypatch):
                 folder = shutil.copytree(tmp_path / "fresh", tmp_path / f"{mode}{point}")
                 print(point, mode, folder, file=killer.stdin, flush=True)
                 code = int(killer.stdout.readline())
-                assert measure(folder, session=mode == "session") == server.device.shots, (mode, point)
-                assert sorted(statuses(server)) == ["Cancelled"] * (mode == "504") + ["Completed"], (mode, point)
+                shots, taken = measure(folder, session=mode == "session"), server.device.shots
+                assert len(server.jobs) == 1 + (mode == "504"), (mode, point)
+                assert shots in (taken[:9], taken[9:]), (mode, point)  # a duplicate may run while we are dead
+                assert set(statuses(server)) <= {"Completed", "Cancelled"}, (mode, point)
+                assert len(usage(folder)["duplicates"]) == (mode == "504"), (mode, point)
                 billed = sum(session["elapsed_time"] for session in server.sessions.values()) or server.charged
                 assert (usage(folder)["qpu_seconds"], usage(folder)["reserved_seconds"]) == (billed, 0), (mode, point)
                 if code == 0:
