@@ -1,0 +1,1 @@
+"""Lays circuits onto a device's graph of couplers."""
