@@ -27,21 +27,34 @@ def bitwise(policy: Automaton) -> Automaton:
     return Automaton(tuple(successors), tuple(weights))
 
 
-def site_tensors(choices: Automaton) -> list[Floats]:
+def node_probabilities(policy: Automaton) -> list[Floats]:
+    """The probability of passing through each node of each layer."""
+    reached = [np.ones(1)]
+    for onward, weight in zip(policy.successors[:-1], policy.weights[:-1], strict=True):
+        reached.append(np.bincount(onward.ravel(), (reached[-1][:, None] * weight).ravel()))
+    return reached
+
+
+def site_tensors(choices: Automaton, max_bond: int) -> list[Floats] | None:
     """Each qubit's tensor [next bond, bit, bond], an isometry from its last index, at the smallest bond dimensions.
 
     Different nodes are reached by different prefixes, so their prefix states are orthogonal. One pass of singular
-    value decompositions from the last qubit therefore meets the true Schmidt values.
+    value decompositions from the last qubit therefore meets the true Schmidt values. None if a bond passes `max_bond`.
     """
-    reached = [np.ones(1)]
-    for onward, weight in zip(choices.successors[:-1], choices.weights[:-1], strict=True):
-        reached.append(np.bincount(onward.ravel(), (reached[-1][:, None] * weight).ravel()))
+    reached = node_probabilities(choices)
     tails = np.ones((choices.successors[-1].max() + 1, 1))  # each node's state of the later qubits, in the bond's basis
     tensors = []
     for onward, weight, mass in zip(choices.successors[::-1], choices.weights[::-1], reached[::-1], strict=True):
         tails = (np.sqrt(weight)[:, :, None] * tails[onward]).transpose(0, 2, 1).reshape(len(weight), -1)
-        _, schmidt, rows = np.linalg.svd(np.sqrt(mass)[:, None] * tails, full_matrices=False)
-        basis = rows[schmidt > NEGLIGIBLE].T
+        basis = schmidt_basis(np.sqrt(mass)[:, None] * tails)
+        if basis.shape[1] > max_bond:
+            return None
         tails = tails @ basis
         tensors.append(basis.reshape(-1, 2, basis.shape[1]))
     return tensors[::-1]
+
+
+def schmidt_basis(amplitudes: Floats) -> Floats:
+    """Orthonormal columns that span the rows of a state's matrix, but for negligible Schmidt values."""
+    _, values, rows = np.linalg.svd(amplitudes, full_matrices=False)
+    return rows[values > NEGLIGIBLE].T

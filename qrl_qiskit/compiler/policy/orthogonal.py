@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg import cossin, schur
 
 from qrl_qiskit.automaton import Floats
-from qrl_qiskit.compiler.policy.gates import Cz, Gates, Ry, multiplexed_ry
+from qrl_qiskit.compiler.logic import Gate, ry
+from qrl_qiskit.compiler.policy.gates import cz, multiplexed_ry
 
 _I, _X, _Z, _J = np.eye(2), np.array([[0.0, 1], [1, 0]]), np.diag([1.0, -1]), np.array([[0.0, -1], [1, 0]])
 # SO(4) is two commuting sets of unit quaternions: one turns the high qubit, and one the low qubit.
@@ -16,26 +17,36 @@ _LOW = [np.kron(_I, _I), np.kron(_I, _J), np.kron(_J, _Z), np.kron(_J, _X)]
 _PRODUCTS = np.array([[(high @ low).ravel() / 4 for low in _LOW] for high in _HIGH])
 
 
-def release_last(states: Floats, qubits: Sequence[int]) -> tuple[Gates, Floats]:
+def decomposed_cost(width: int, rank: int) -> int:
+    """The CZ that `decompose_release` uses on `width` qubits."""
+    if rank == 1:
+        return 2 ** (width - 1) - 1
+    rotation = 2
+    for size in range(3, width):
+        rotation = 4 * rotation + 3 * 2 ** (size - 1) - 1
+    return 2 * rotation + 2**width - 1
+
+
+def decompose_release(states: Floats, qubits: Sequence[int]) -> tuple[list[Gate], Floats]:
     """Gates that bring the last qubit to |0⟩ in each orthonormal column, and the columns of the other qubits then."""
     half, rank = len(states) // 2, states.shape[1]
     *others, last = qubits
     if rank == 1:
         zero, one = states.reshape(2, half)
-        return _merge_halves(zero, one, others, last), np.hypot(zero, one)[:, None]
+        return multiplexed_ry(-2 * np.arctan2(one, zero), others, last), np.hypot(zero, one)[:, None]
     whole = np.linalg.qr(states, mode="complete").Q
     if half == 2:
         whole[:, -1] *= np.sign(np.linalg.det(whole))
-        return rotation(whole.T, qubits), whole[:, :2].T @ states
+        return _rotation(whole.T, qubits), whole[:, :2].T @ states
     (upper, lower), _, (shared, _) = cossin(whole, half, half, separate=True)
     upper, lower = _proper(upper), _proper(lower)
     zero = np.diag(upper.T @ whole[:half, :half] @ shared.T)
     one = np.diag(lower.T @ whole[half:, :half] @ shared.T)
-    gates = _multiplexed(upper.T, lower.T, qubits) + _merge_halves(zero, one, others, last)
+    gates = _multiplexed(upper.T, lower.T, qubits) + multiplexed_ry(-2 * np.arctan2(one, zero), others, last)
     return gates, shared @ whole[:, :half].T @ states
 
 
-def rotation(matrix: Floats, qubits: Sequence[int]) -> Gates:
+def _rotation(matrix: Floats, qubits: Sequence[int]) -> list[Gate]:
     """An orthogonal matrix of determinant 1 on two or more qubits."""
     if len(qubits) == 2:
         return _two_qubit_rotation(matrix, *qubits)
@@ -44,15 +55,9 @@ def rotation(matrix: Floats, qubits: Sequence[int]) -> Gates:
     after, before = [_proper(block) for block in after], [_proper(block.T).T for block in before]
     cosines = np.diag(after[0].T @ matrix[:half, :half] @ before[0].T)
     sines = np.diag(after[1].T @ matrix[half:, :half] @ before[0].T)
-    middle = multiplexed_ry(2 * np.arctan2(sines, cosines), qubits[:-1], qubits[-1])[:-1]
-    after[1][:, half // 2 :] *= -1  # takes in the CZ left out above
+    middle = multiplexed_ry(2 * np.arctan2(sines, cosines), qubits[:-1], qubits[-1])
+    after[1][:, half // 2 :] *= -1  # undoes the CZ that follows the multiplexed rotation
     return _multiplexed(before[0], before[1], qubits) + middle + _multiplexed(after[0], after[1], qubits)
-
-
-def _merge_halves(zero: Floats, one: Floats, controls: Sequence[int], target: int) -> Gates:
-    """Turns (zero[c], one[c]) to |0⟩ where the controls hold c. The closing CZ would then do nothing."""
-    gates = multiplexed_ry(-2 * np.arctan2(one, zero), controls, target)
-    return gates[:-1] if controls else gates
 
 
 def _proper(matrix: Floats) -> Floats:
@@ -62,7 +67,7 @@ def _proper(matrix: Floats) -> Floats:
     return matrix
 
 
-def _multiplexed(if_zero: Floats, if_one: Floats, qubits: Sequence[int]) -> Gates:
+def _multiplexed(if_zero: Floats, if_one: Floats, qubits: Sequence[int]) -> list[Gate]:
     """One of two rotations, chosen by the last qubit, as A·D·B or A·Dᵀ·B with D made of plane rotations."""
     square = if_zero @ if_one.T
     form, basis = schur(square)
@@ -75,16 +80,17 @@ def _multiplexed(if_zero: Floats, if_one: Floats, qubits: Sequence[int]) -> Gate
     cosines, sines = np.diag(np.cos(angles / 2)), np.diag(np.sin(angles / 2))
     before = (np.kron(cosines, _I) + np.kron(sines, _J)) @ after.T @ if_one
     middle = multiplexed_ry(np.concatenate([angles, -angles]), qubits[1:], qubits[0])
-    return rotation(before, qubits[:-1]) + middle + rotation(after, qubits[:-1])
+    middle.append(cz(qubits[-1], qubits[0]))
+    return _rotation(before, qubits[:-1]) + middle + _rotation(after, qubits[:-1])
 
 
-def _two_qubit_rotation(matrix: Floats, low: int, high: int) -> Gates:
+def _two_qubit_rotation(matrix: Floats, low: int, high: int) -> list[Gate]:
     """Two CZ: the Euler angles of both quaternions share them."""
     outer = _PRODUCTS @ matrix.ravel()
     of_low = outer[np.argmax((outer**2).sum(1))]
     (h0, h1, h2), (l0, l1, l2) = _euler_angles(*(outer @ of_low).tolist()), _euler_angles(*of_low.tolist())
-    cz = Cz(low, high)
-    return [Ry(high, h0), Ry(low, l0), cz, Ry(low, h1), Ry(high, l1), cz, Ry(high, h2), Ry(low, l2)]
+    link = cz(low, high)
+    return [ry(h0, high), ry(l0, low), link, ry(h1, low), ry(l1, high), link, ry(h2, high), ry(l2, low)]
 
 
 def _euler_angles(w: float, x: float, y: float, z: float) -> tuple[float, float, float]:
