@@ -5,6 +5,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qrl_qiskit.automaton import Automaton
 from qrl_qiskit.compiler.logic import Gate, append_gates, two_qubit_count
 from qrl_qiskit.compiler.policy.bitwise import bitwise, site_tensors
+from qrl_qiskit.compiler.policy.dense import dense_cost, dense_ladder
 from qrl_qiskit.compiler.policy.gates import merge_rotations
 from qrl_qiskit.compiler.policy.staircase import Staircase
 from qrl_qiskit.compiler.policy.tracking import Tracker
@@ -34,7 +35,8 @@ def _cheapest(choices: Automaton, line: bool) -> tuple[list[Gate], int]:
     tensors = site_tensors(choices, max_bond=256 if small else 64)  # 65,000 and 4,000 gates a qubit
     staircase = Staircase(tensors) if tensors else None
     if staircase and small:
-        return staircase.gates(), choices.length
+        dense_is_cheaper = dense_cost(choices.length) < staircase.cost
+        return dense_ladder(choices) if dense_is_cheaper else staircase.gates(), choices.length
     tracker = Tracker(choices.merged())
     if staircase and staircase.cost <= two_qubit_count(tracker.gates) * (LINE_OVERHEAD if line else 1):
         return staircase.gates(), choices.length

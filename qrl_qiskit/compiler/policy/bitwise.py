@@ -29,9 +29,10 @@ def bitwise(policy: Automaton) -> Automaton:
 
 def node_probabilities(policy: Automaton) -> list[Floats]:
     """The probability of passing through each node of each layer."""
-    reached = [np.ones(1)]
+    reached: list[Floats] = [np.ones(1)]
     for onward, weight in zip(policy.successors[:-1], policy.weights[:-1], strict=True):
-        reached.append(np.bincount(onward.ravel(), (reached[-1][:, None] * weight).ravel()))
+        flows = reached[-1][:, None] * weight
+        reached.append(np.bincount(onward.ravel(), flows.ravel()).astype(float))
     return reached
 
 

@@ -14,9 +14,10 @@ from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.compiler.logic import Gate, ry
 from qrl_qiskit.compiler.policy.gates import cz
 
-MAX_EQUATIONS = 400  # the time grows with their cube
+MAX_EQUATIONS = 512  # enough for a bond of 16; the time grows with their cube
 _SOLVED = 1e-27  # the sum of the squared amplitudes left: rounding errors only
 _PATIENCE = 10  # steps in which that sum must fall by a third
+_VECTORISED = {"reassoc", "contract"}  # of fast maths, only what leaves comparisons with NaN false
 
 
 def fitted_cost(width: int, rank: int) -> int:
@@ -59,7 +60,7 @@ def _ladder(width: int, rungs: int, attempt: int) -> tuple[Ints, Ints, Floats]:
     return np.array(targets), np.array(pairs), np.random.default_rng(attempt).uniform(-6, 6, len(targets))
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _solve(states: Floats, targets: Ints, pairs: Ints, angles: Floats) -> tuple[Floats, Floats, float]:
     """Levenberg–Marquardt, until it has converged or stalled: the angles, the states after the ladder, the error."""
     after, error = _run(states, targets, pairs, angles)
@@ -79,7 +80,7 @@ def _solve(states: Floats, targets: Ints, pairs: Ints, angles: Floats) -> tuple[
     return angles, after, error
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _run(states: Floats, targets: Ints, pairs: Ints, angles: Floats) -> tuple[Floats, float]:
     after = states.copy()
     for gate in range(len(angles)):
@@ -92,7 +93,7 @@ def _run(states: Floats, targets: Ints, pairs: Ints, angles: Floats) -> tuple[Fl
     return after, error
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _slopes(after: Floats, targets: Ints, pairs: Ints, angles: Floats) -> Floats:
     """The derivative of each unwanted amplitude [column · half + row] by each angle, running the ladder backwards."""
     half, rank = len(after) // 2, after.shape[1]
@@ -114,7 +115,7 @@ def _slopes(after: Floats, targets: Ints, pairs: Ints, angles: Floats) -> Floats
     return slopes
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _newton_step(slopes: Floats, after: Floats, angles: Floats, damping: float) -> Floats:
     """angles − S (SᵀS + damping)⁻¹ r for the unwanted amplitudes r, by a Cholesky factor.
 
@@ -139,7 +140,7 @@ def _newton_step(slopes: Floats, after: Floats, angles: Floats, damping: float) 
     return trial
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _dot(left: Floats, right: Floats, size: int) -> float:
     total = 0.0
     for i in range(size):
@@ -147,7 +148,7 @@ def _dot(left: Floats, right: Floats, size: int) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _rotate(states: Floats, qubit: int, angle: float) -> None:
     cosine, sine, bit = np.cos(angle / 2), np.sin(angle / 2), 1 << qubit
     for index in range(len(states)):
@@ -158,7 +159,7 @@ def _rotate(states: Floats, qubit: int, angle: float) -> None:
                 states[index, column] = sine * zero + cosine * one
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=_VECTORISED)
 def _flip_signs(states: Floats, pair: int) -> None:
     for index in range(len(states)):
         if pair and index & pair == pair:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scipy.linalg import hadamard
+import numpy as np
 
 from qrl_qiskit.automaton import Floats
 from qrl_qiskit.compiler.logic import Gate, ry
@@ -16,7 +16,9 @@ def cz(first: int, second: int) -> Gate:
 
 def multiplexed_ry(angles: Floats, controls: Sequence[int], target: int) -> list[Gate]:
     """Ry(angles[c]) where the controls hold c, followed by a CZ with the last control, which saves a gate."""
-    terms = (hadamard(len(angles)) @ angles / len(angles)).tolist()
+    for _ in controls:  # a Walsh-Hadamard transform
+        angles = np.concatenate([angles[::2] + angles[1::2], angles[::2] - angles[1::2]]) / 2
+    terms = angles.tolist()
     gates = [ry(terms[0], target)]
     for i in range(1, len(terms)):
         changed = (i & -i).bit_length() - 1  # the bit that the Gray code flips
