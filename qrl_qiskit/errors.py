@@ -1,5 +1,8 @@
 """The failures that users are meant to read. Anything else is a bug."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class QrlError(Exception):
     """A failure whose message says all that the user needs. `qrl` exits with 1."""
@@ -11,3 +14,10 @@ class InputError(QrlError, ValueError):
 
 class Paused(QrlError):
     """The backend cannot go on for now. The run keeps its results so far, and the same command resumes it."""
+
+
+def choices(given: str, allowed: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    allowed = list(allowed)
+    guesses = difflib.get_close_matches(given.lower(), allowed, n=1)
+    return "".join(f"Did you mean {guess}? " for guess in guesses) + f"Allowed: {', '.join(allowed)}"

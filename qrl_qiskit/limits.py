@@ -14,6 +14,7 @@ K = 10**9
 COMPILED_K = 10_000  # iterations in one circuit
 SETTINGS = 1_000  # in a sweep
 WALK = 10_000_000  # steps of the `unrestricted` arm without a reset
+CLOSED_WORLD = 20_000  # states up to which a step function is explored past the length
 FILE_BYTES = 50_000_000  # a config or a map
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Automaton, Ints
 from qrl_qiskit.streams import Seeds
-from qrl_qiskit.theory import fixed_point_phases
+from qrl_qiskit.theory import fixed_point_phase
 
 
 class Iteration(NamedTuple):
@@ -55,7 +55,7 @@ class Round:
         lengths = [self.form.short_length] * short + [self.policy.length] * (self.k - short)
         if not self.form.fixed_point_success:
             return [Iteration(length) for length in lengths]
-        phases = fixed_point_phases(self.k, self.form.fixed_point_success).tolist()
+        phases = [fixed_point_phase(j, self.k, self.form.fixed_point_success) for j in range(self.k)]
         return [Iteration(*values) for values in zip(lengths, phases[::-1], phases, strict=True)]
 
 
@@ -79,7 +79,7 @@ class Requests(NamedTuple):
     """The next rounds of many agents, drawn in advance: each round assumes that the agent's earlier ones fail.
 
     Agent `agents[i]` of the block has the rounds from `first[i]` up to `stop[i]`, which index the other arrays.
-    `stop` shrinks as rounds are dropped, until it marks those that were played. It may reach `first`.
+    `stop` shrinks as rounds are dropped, until it marks those that were played.
     """
 
     agents: Ints

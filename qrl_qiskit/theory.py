@@ -7,7 +7,6 @@ import numpy as np
 from numba.extending import register_jitable
 
 from qrl_qiskit import limits
-from qrl_qiskit.automaton import Floats
 
 BBHT_GROWTH = 6 / 5  # λ of step 2(a)
 BBHT_CONSTANT = 9 / 4  # α_s where Q is unknown
@@ -62,8 +61,8 @@ def fixed_point_iterations(q_min: Any, success: float) -> Any:
 
 
 @register_jitable
-def fixed_point_phases(k: int, success: float) -> Floats:
-    """The reflections' phases in Yoder, Low and Chuang's search. The oracles take them in reverse order."""
+def fixed_point_phase(j: int, k: int, success: float) -> float:
+    """The phase of reflection j (from 0) of k in Yoder, Low and Chuang's search. The oracles take them in reverse."""
     queries = 2 * k + 1
     width = math.tanh(math.acosh(1 / math.sqrt(1 - success)) / queries)
-    return -2 * np.arctan2(1.0, np.tan(2 * np.pi * np.arange(1, k + 1) / queries) * width)
+    return -2 * math.atan2(1.0, math.tan(2 * math.pi * (j + 1) / queries) * width)

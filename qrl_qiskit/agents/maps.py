@@ -1,0 +1,142 @@
+"""What each agent of a block has seen of its world, and the policy that it plans with."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from qrl_qiskit.automaton import Automaton, Floats, Ints
+
+OFF = -1  # the node of an agent that has left its map
+EDGE = np.dtype([("successor", np.int64), ("probability", np.float64), ("value", np.float64)])
+
+
+class Epochs(NamedTuple):
+    """One test epoch each for some agents: `size[i]` steps from `first[i]`, which index the other arrays.
+
+    A rewarded epoch ends at the rewarded step.
+    """
+
+    agents: Ints
+    first: Ints
+    size: Ints
+    reward: Floats
+    actions: Ints
+    percepts: Ints  # after the action
+    chances: Floats  # the policy's probability of the action
+
+    def of(self, chosen: NDArray[np.bool_]) -> "Epochs":
+        if chosen.all():
+            return self
+        return Epochs(self.agents[chosen], self.first[chosen], self.size[chosen], self.reward[chosen], *self[4:])
+
+
+class Policies(NamedTuple):
+    """The part of the maps that kernels need in order to act."""
+
+    root: Ints  # node 0, or OFF while an agent keeps to its first, uniform policy
+    edges: NDArray[np.void]  # [agent, node, action], of type EDGE
+    node_of: NDArray[np.int32]  # [agent, percept]; it has no columns where a node is an action prefix
+
+
+@register_jitable
+def chance(edges: NDArray[np.void], agent: int, node: int, action: int) -> float:
+    """Eqs. 4 and 5: the policy on the map, and a uniform choice off it."""
+    return 1 / edges.shape[2] if node == OFF else edges[agent, node, action]["probability"]
+
+
+@register_jitable
+def follow(edges: NDArray[np.void], agent: int, node: int, action: int) -> int:
+    return OFF if node == OFF else edges[agent, node, action]["successor"]
+
+
+@register_jitable
+def choose_action(edges: NDArray[np.void], agent: int, node: int, draw: float) -> int:
+    actions = edges.shape[2]
+    if node == OFF:
+        return int(draw * actions)
+    for action in range(actions - 1):
+        draw -= edges[agent, node, action]["probability"]
+        if draw < 0:
+            return action
+    return actions - 1
+
+
+class Maps:
+    """A node is a percept, or with `percepts = 0` an action prefix. Node 0 is the start of an epoch."""
+
+    def __init__(self, agents: int, actions: int, percepts: int, first_percept: int) -> None:
+        self.root = np.zeros(agents, np.int64)
+        self.edges = _blank_edges(agents, 1, actions)
+        self.sizes = np.ones(agents, np.int64)
+        self.node_of = np.full((agents, percepts), OFF, np.int32)
+        self.node_of[:, first_percept : first_percept + 1] = 0
+        self._room = 0  # nodes that every map can still take
+
+    @property
+    def policies(self) -> Policies:
+        return Policies(self.root, self.edges, self.node_of)
+
+    def extend(self, epochs: Epochs) -> Ints:
+        """Adds the epochs' transitions, but never a rewarded one. Returns the node at which each action was taken."""
+        needed = int(epochs.size.max())
+        if needed > self._room:
+            self._make_room(needed)
+        self._room -= needed
+        return _extend(self.policies, self.sizes, epochs)
+
+    def _make_room(self, needed: int) -> None:
+        agents, capacity, actions = self.edges.shape
+        largest, percepts = int(self.sizes.max()), self.node_of.shape[1]
+        if largest + needed > capacity != percepts:
+            wanted = 2 * (largest + needed)
+            edges = _blank_edges(agents, min(wanted, percepts or wanted), actions)
+            edges[:, :capacity] = self.edges
+            self.edges = edges
+        self._room = max(needed, self.edges.shape[1] - largest)
+
+    def of(self, agent: int) -> NDArray[np.void]:
+        """The edges that an agent plans with, by node and action."""
+        if self.root[agent] == OFF:
+            return _blank_edges(1, 1, self.edges.shape[2])[0]
+        return self.edges[agent, : self.sizes[agent]]
+
+
+def _blank_edges(agents: int, nodes: int, actions: int) -> NDArray[np.void]:
+    return np.full((agents, nodes, actions), np.array((OFF, 1 / actions, 0.0), EDGE))
+
+
+@njit(cache=True)
+def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> Ints:
+    edges, node_of = policies.edges, policies.node_of
+    nodes = np.empty(len(epochs.actions), np.int64)
+    for i, agent in enumerate(epochs.agents):
+        node, last = 0, epochs.first[i] + epochs.size[i] - 1
+        for step in range(epochs.first[i], last + 1):
+            nodes[step] = node
+            edge = edges[agent, node, epochs.actions[step]]
+            if edge["successor"] == OFF and (step < last or epochs.reward[i] == 0):
+                if node_of.shape[1]:
+                    edge["successor"] = node_of[agent, epochs.percepts[step]]
+                if edge["successor"] == OFF:
+                    edge["successor"] = sizes[agent]
+                    if node_of.shape[1]:
+                        node_of[agent, epochs.percepts[step]] = sizes[agent]
+                    sizes[agent] += 1
+            node = edge["successor"]
+    return nodes
+
+
+def planned_policy(successors: NDArray[np.integer], probabilities: Floats, length: int) -> Automaton:
+    """One agent's map, by node and action, as the automaton of Π over whole epochs."""
+    actions = successors.shape[1]
+    successors = np.vstack([successors, np.full(actions, OFF)])  # the last row is the one that OFF indexes
+    probabilities = np.vstack([probabilities, np.full(actions, 1 / actions)])
+    nodes, layers, weights = np.zeros(1, np.int64), [], []
+    for _ in range(length):
+        weights.append(probabilities[nodes])
+        nodes, onward = np.unique(successors[nodes], return_inverse=True)
+        layers.append(onward.reshape(-1, actions))
+    return Automaton(tuple(layers), tuple(weights)).merged()

@@ -1,0 +1,154 @@
+"""A whole config."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field, field_validator
+
+from qrl_qiskit import limits
+from qrl_qiskit.config import plugins
+from qrl_qiskit.config.agents import LearnerTable, SearchTable, StopTable, parse_learner
+from qrl_qiskit.config.backends import BackendTable, CompilerTable, RunTable
+from qrl_qiskit.config.environments import EnvironmentTable, parse_environment
+from qrl_qiskit.config.files import flattened, overridden, read_toml
+from qrl_qiskit.config.table import Table
+from qrl_qiskit.errors import InputError
+
+Arm = Literal["hybrid", "classical", "basic", "early-stop", "unrestricted"]
+QUANTUM_ARMS = ("hybrid", "basic")
+TABLES = ("environment", "learner", "search", "stop", "compiler", "backend", "run")
+
+
+class _TopLevel(Table):
+    seed: int = Field(0, ge=0)
+    agents: int = Field(100, ge=1, le=limits.AGENTS)
+    arms: list[Arm] = Field(["hybrid", "classical"], min_length=1)
+    environment: Any = None
+    learner: Any = Field(default_factory=dict)
+    search: Any = Field(default_factory=dict)
+    stop: Any = Field(default_factory=dict)
+    compiler: Any = Field(default_factory=dict)
+    backend: Any = Field(default_factory=dict)
+    run: Any = Field(default_factory=dict)
+    sweep: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("arms")
+    @classmethod
+    def _distinct(cls, arms: list[Arm]) -> list[Arm]:
+        if len(set(arms)) < len(arms):
+            raise ValueError("name each arm once")
+        return arms
+
+
+class Setting(NamedTuple):
+    """One point of a sweep: the swept values by dotted key, and the config that they give."""
+
+    values: dict[str, Any]
+    config: "Config"
+
+
+@dataclass(frozen=True)
+class Config:
+    """Make one with `load` or `from_dict`. With a [sweep], its tables are those of the first setting."""
+
+    seed: int
+    agents: int
+    arms: tuple[Arm, ...]
+    environment: EnvironmentTable
+    learner: LearnerTable
+    search: SearchTable
+    stop: StopTable
+    compiler: CompilerTable
+    backend: BackendTable
+    run: RunTable
+    _sweep: tuple[Setting, ...] = field(default=(), repr=False)
+    _source: tuple[dict[str, Any], Path] = field(default=({}, Path()), repr=False, compare=False)
+
+    @classmethod
+    def load(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> "Config":
+        """Reads a TOML file. `overrides` has dotted keys, such as {"learner.beta": 0.01}."""
+        return cls.from_dict(_with(read_toml(Path(path)), overrides or {}), Path(path).parent)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], folder: str | Path = ".") -> "Config":
+        """Takes what a TOML file would hold. File names are relative to `folder`."""
+        source = overridden(data, {}), Path(folder).absolute()
+        top = _TopLevel.parse(data)
+        if not top.sweep:
+            return cls(**_parse(top, source[1]), _source=source)
+        plain = {key: value for key, value in data.items() if key != "sweep"}
+        sweep = tuple(Setting(values, cls.from_dict(overridden(plain, values), folder)) for values in _grid(top.sweep))
+        return cls(**vars(sweep[0].config) | {"_sweep": sweep, "_source": source})
+
+    def with_values(self, overrides: Mapping[str, Any]) -> "Config":
+        """A copy with new values at dotted keys."""
+        return self.from_dict(_with(self._source[0], overrides), self._source[1])
+
+    @property
+    def settings(self) -> tuple[Setting, ...]:
+        return self._sweep or (Setting({}, self),)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tables with their defaults, as plain data that `from_dict` takes. It holds no sweep."""
+        tables = {name: getattr(self, name).model_dump(mode="json", exclude_none=True) for name in TABLES}
+        return {"seed": self.seed, "agents": self.agents, "arms": list(self.arms), **tables}
+
+
+ConfigLike = Config | Mapping[str, Any] | str | Path
+
+
+def as_config(config: ConfigLike) -> Config:
+    if isinstance(config, Config):
+        return config
+    return Config.from_dict(config) if isinstance(config, Mapping) else Config.load(config)
+
+
+def _with(data: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A value that is set explicitly is no longer swept."""
+    data = overridden(data, overrides)
+    if isinstance(data.get("sweep"), dict):
+        data["sweep"] = {key: values for key, values in flattened(data["sweep"]).items() if key not in overrides}
+    return data
+
+
+def _parse(top: _TopLevel, folder: Path) -> dict[str, Any]:
+    environment = parse_environment(top.environment, top.seed, folder)
+    search = SearchTable.parse(top.search, "search")
+    search = search.model_copy(update={"schedule": plugins.anchored(search.schedule, folder)})
+    if (search.shortest or 0) > environment.length:
+        raise InputError(f"search.shortest = {search.shortest} is not allowed: the length is {environment.length}")
+    if "basic" in top.arms and search.budget is None:
+        raise InputError("the basic arm needs search.budget, the epochs for which it searches before it trains")
+    return {
+        "seed": top.seed,
+        "agents": top.agents,
+        "arms": tuple(top.arms),
+        "environment": environment,
+        "learner": parse_learner(top.learner, folder),
+        "search": search,
+        "stop": StopTable.parse(top.stop, "stop"),
+        "compiler": CompilerTable.parse(top.compiler, "compiler"),
+        "backend": BackendTable.parse(top.backend, "backend"),
+        "run": RunTable.parse(top.run, "run"),
+    }
+
+
+def _grid(sweep: dict[str, Any]) -> list[dict[str, Any]]:
+    """Every combination of the swept values. A list of tables changes several keys together."""
+    axes = []
+    for key, values in flattened(sweep).items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"sweep.{key} = {values!r} is not allowed: give a list of the values to try")
+        if any(value in values[:index] for index, value in enumerate(values[: limits.SETTINGS])):
+            raise InputError(f"sweep.{key} has the same value twice: name each once")
+        axes.append([flattened({key: value}) for value in values])
+    limits.check("the number of settings in the sweep", math.prod(map(len, axes)), limits.SETTINGS)
+    grid = [{key: value for part in parts for key, value in part.items()} for parts in itertools.product(*axes)]
+    for key in {key for values in grid for key in values}:
+        if key.split(".")[0] in ("agents", "arms", "run", "sweep") or key == "backend.max_qpu_seconds":
+            raise InputError(f"sweep.{key} is not allowed: {key} holds for the whole experiment")
+    return grid

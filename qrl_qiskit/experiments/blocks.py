@@ -1,0 +1,118 @@
+"""A block of agents: the unit of memory, of checkpoints and of parallel work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from qrl_qiskit.backends.gates import GateBackend
+from qrl_qiskit.backends.protocol import Backend
+from qrl_qiskit.config import Config
+from qrl_qiskit.config.experiment import QUANTUM_ARMS
+from qrl_qiskit.driver import Population
+from qrl_qiskit.experiments.task import Task
+from qrl_qiskit.streams import agent_keys
+
+if TYPE_CHECKING:
+    from qiskit.transpiler import Target
+
+    from qrl_qiskit.backends.circuit import CircuitBackend
+
+Outcome = dict[str, np.ndarray]
+"""What a block leaves behind. docs/run-folder.md describes the arrays."""
+
+BLOCK, SIMULATED_BLOCK, NOISY_BLOCK = 1024, 256, 64
+EDGES_IN_A_BLOCK = 2**23
+
+
+class Block(NamedTuple):
+    setting: int
+    arm: str
+    start: int
+    stop: int
+
+    @property
+    def name(self) -> str:
+        return "_".join(map(str, self))
+
+    @property
+    def agents(self) -> range:
+        return range(self.start, self.stop)
+
+
+class Trainer:
+    """Trains the blocks of one setting, and keeps its compiled circuits from one block to the next."""
+
+    def __init__(self, config: Config, setting: int, folder: Path, target: Target | None = None) -> None:
+        self.task, self._setting, self._folder, self._target = Task(config), setting, folder, target
+
+    def uses_circuits(self, arm: str) -> bool:
+        return arm in QUANTUM_ARMS and self.task.config.backend.kind != "exact"
+
+    @cached_property
+    def target(self) -> Target | None:
+        from qrl_qiskit.experiments.circuits import device_target
+
+        return device_target(self.task.config.backend, self._folder) if self._target is None else self._target
+
+    @cached_property
+    def circuits(self) -> CircuitBackend:
+        from qrl_qiskit.experiments.circuits import circuit_backend
+
+        return circuit_backend(self.task, self.target, self._folder)
+
+    def blocks(self, arm: str) -> list[Block]:
+        """The grid depends on the experiment alone, so that more agents or more workers change no result."""
+        config, environment, size = self.task.config, self.task.environment, BLOCK
+        if self.uses_circuits(arm) and config.backend.kind != "ibm":
+            size = NOISY_BLOCK if config.backend.noisy else SIMULATED_BLOCK
+        states, nodes = len(environment.percepts), 32 * environment.length
+        if arm == "unrestricted":
+            nodes = 16 * states
+        elif self.task.by_percept:
+            nodes = min(states, nodes)
+        size = max(1, min(size, EDGES_IN_A_BLOCK // (nodes * environment.actions + states * self.task.by_percept)))
+        starts = range(0, config.agents, size)
+        return [Block(self._setting, arm, start, min(start + size, config.agents)) for start in starts]
+
+    def population(self, block: Block) -> Population:
+        backend: Backend | None = self.task.exact if block.arm in QUANTUM_ARMS else None
+        if self.uses_circuits(block.arm):
+            backend = GateBackend(self.circuits, self.task.form)
+        keys = agent_keys(self.task.config.seed, block.setting, block.arm, block.agents)
+        return self.task.population(block.arm, keys, backend)
+
+    def train(self, block: Block, report: Callable[[int], object] = lambda stopped: None) -> Outcome:
+        population = self.population(block)
+        population.train(report)
+        return self.outcome(population)
+
+    def outcome(self, population: Population) -> Outcome:
+        maps, ledger, evaluator = population.maps, population.ledger, self.task.evaluator
+        maps.root[:] = 0  # a `basic` agent that stopped during its search
+        everyone = (maps.policies, np.arange(len(maps.root)), evaluator.length)
+        final_reward = evaluator.expected_reward(*everyone)
+        used = np.arange(maps.edges.shape[1]) < maps.sizes[:, None]
+        percepts = np.full(used.shape, -1, np.int32)
+        agents, seen = np.nonzero(maps.node_of >= 0)
+        percepts[agents, maps.node_of[agents, seen]] = seen
+        outcome = {
+            "epochs": ledger.epochs,
+            "steps": ledger.steps,
+            "rewards": ledger.rewards,
+            "finished": population.finished,
+            "final_win_probability": evaluator.win_probability(*everyone),
+            "final_reward": final_reward,
+            "curve": population.curve.close(ledger.epochs, final_reward),
+            "nodes": maps.sizes,
+            "percepts": percepts[used],
+            "successors": maps.edges["successor"][used].astype(np.int32),
+            "probabilities": maps.edges["probability"][used],
+        }
+        if population.log:
+            outcome["rounds"], outcome["actions"] = population.log.close()
+        return outcome

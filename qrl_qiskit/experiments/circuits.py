@@ -1,0 +1,117 @@
+"""From a config to its compilers, its circuits and the backend that runs them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+from qiskit import QuantumCircuit
+from qiskit.transpiler import Target
+
+from qrl_qiskit import limits
+from qrl_qiskit.backends.circuit import CircuitBackend
+from qrl_qiskit.compiler.costs import Cost, block_costs, circuit_cost
+from qrl_qiskit.compiler.logical import LogicalCompiler
+from qrl_qiskit.compiler.program import Compiler, OracleForm, Program
+from qrl_qiskit.config.backends import BackendTable
+from qrl_qiskit.config.experiment import ConfigLike, as_config
+from qrl_qiskit.errors import InputError
+from qrl_qiskit.experiments.history import History, policy_after
+from qrl_qiskit.experiments.task import Task
+from qrl_qiskit.rounds import Round
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from qiskit.providers import BackendV2
+
+Part = Literal["full", "prepare", "environment", "oracle", "reflection"]
+
+
+def device_target(table: BackendTable, folder: Path | None = None) -> Target | None:
+    """A fake's snapshot, or a real device's calibration, which a run's `folder` keeps."""
+    if table.device is None:
+        return None
+    if table.device.startswith("ibm_"):
+        from qrl_qiskit.backends.ibm import fetch_target
+
+        return fetch_target(table.device, table.instance, folder)
+    from qrl_qiskit.devices.targets import load_fake
+
+    return load_fake(table.device).target
+
+
+def oracle_form(task: Task) -> OracleForm:
+    return task.config.compiler.oracle or ("compact" if task.environment.alpha_o == 1 else "epochs")
+
+
+def compiler_for(task: Task, target: Target | None) -> Compiler:
+    if target is None:
+        return LogicalCompiler(task.environment.unroll(), oracle_form(task))
+    from qrl_qiskit.compiler.routed import DeviceCompiler
+
+    return DeviceCompiler(task.environment.unroll(), oracle_form(task), target)
+
+
+def circuit_backend(task: Task, target: Target | None, folder: Path) -> CircuitBackend:
+    table, compiler = task.config.backend, compiler_for(task, target)
+    first = Round(policy_after(task, ()), 1, task.form)
+    if table.kind == "ibm":
+        from qrl_qiskit.backends.ibm import IbmBackend
+
+        compiler.program(first)  # a circuit that is too wide is refused before anything is sent
+        return IbmBackend(compiler, target, folder, **table.model_dump(exclude={"kind", "error_rate", "options"}))
+    from qrl_qiskit.backends.auto import simulator
+
+    assert table.kind != "exact"
+    return simulator(table.kind, compiler, first, target=target, error_rate=table.error_rate, aer_options=table.options)
+
+
+class CompiledRound:
+    """One round of a config's agent: k iterations, after it has learned from the `rewarded` action sequences.
+
+    `device` takes the place of the config's, and may be any Qiskit backend.
+    """
+
+    def __init__(self, config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | None = None) -> None:
+        if not 0 <= k <= limits.COMPILED_K:
+            raise InputError(f"k = {k} is not allowed: use 0 to {limits.COMPILED_K:,}")
+        self.task, self._device = Task(as_config(config)), device
+        self.round = Round(policy_after(self.task, rewarded), k, self.task.form)
+        self.compiler = LogicalCompiler(self.task.environment.unroll(), oracle_form(self.task))
+
+    @cached_property
+    def target(self) -> Target | None:
+        return self._device.target if self._device else device_target(self.task.config.backend)
+
+    @cached_property
+    def logical(self) -> Program:
+        return self.compiler.program(self.round)
+
+    @cached_property
+    def routed(self) -> Program | None:
+        return None if self.target is None else compiler_for(self.task, self.target).program(self.round)
+
+    def circuit(self, part: Part = "full") -> QuantumCircuit:
+        """Only `full` measures, and only `full` is routed where there is a device."""
+        if part not in get_args(Part):
+            raise InputError(f"there is no part {part!r}: use {', '.join(get_args(Part))}")
+        return (self.routed or self.logical).circuit() if part == "full" else self.compiler.part(part, self.round)
+
+    def diagram(self) -> QuantumCircuit:
+        """The round as boxes named as in the paper, for pictures."""
+        from qrl_qiskit.compiler.export import diagram
+
+        return diagram(self.compiler, self.round)
+
+    def cost_rows(self, part: Part = "full") -> list[tuple[str, Cost]]:
+        if part != "full":
+            return [("all-to-all", circuit_cost(part, self.circuit(part)))]
+        programs = {"all-to-all": self.logical, "routed": self.routed}
+        return [(stage, cost) for stage, program in programs.items() if program for cost in block_costs(program)]
+
+    def costs(self) -> pd.DataFrame:
+        """Qubits, two-qubit gates and two-qubit depth per block, before and after routing."""
+        import pandas as pd
+
+        return pd.DataFrame([(stage, *cost) for stage, cost in self.cost_rows()], columns=["stage", *Cost._fields])

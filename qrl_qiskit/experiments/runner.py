@@ -1,0 +1,104 @@
+"""Runs or resumes an experiment in its folder."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from tqdm import tqdm
+
+from qrl_qiskit.config import Config
+from qrl_qiskit.config.experiment import ConfigLike, as_config
+from qrl_qiskit.errors import InputError, Paused
+from qrl_qiskit.experiments.blocks import Block, Trainer
+from qrl_qiskit.experiments.folder import RunFolder
+from qrl_qiskit.experiments.identity import identity
+from qrl_qiskit.experiments.outputs import Group, write_outputs
+from qrl_qiskit.experiments.results import Results
+from qrl_qiskit.experiments.workers import train_blocks
+
+if TYPE_CHECKING:
+    from qrl_qiskit.backends.ibm import IbmBackend
+
+
+def run(config: ConfigLike, out: str | Path | None = None, progress: bool = False) -> Results:
+    """Trains every arm of every setting, or what is still missing of them in the folder `out`.
+
+    With no `out`, the folder is temporary and lasts as long as the results. Where a device cannot go on for now,
+    this saves the results so far and raises `Paused`.
+    """
+    config = as_config(config)
+    if out is not None:
+        _run(config, RunFolder(out), progress)
+        return Results(out)
+    if any(setting.config.backend.kind == "ibm" for setting in config.settings):
+        raise InputError("a run on an IBM device needs a folder, `out`, to keep its jobs and shots in")
+    scratch = tempfile.TemporaryDirectory(prefix="qrl-")
+    _run(config, RunFolder(scratch.name), progress, plot=False)
+    return Results(scratch)
+
+
+def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -> None:
+    settings = config.settings
+
+    @lru_cache(maxsize=4)
+    def trainer_of(setting: int) -> Trainer:
+        return Trainer(settings[setting].config, setting, folder.path)
+
+    identities = [_checked(trainer_of(index)) for index in range(len(settings))]
+    with folder.claimed(config, identities):
+        groups, local, remote, done = [], [], [], 0
+        for index, (values, resolved) in enumerate(settings):
+            trainer = trainer_of(index)
+            for arm in config.arms:
+                circuits, blocks = trainer.uses_circuits(arm), trainer.blocks(arm)
+                backend = trainer.circuits.name if circuits else "exact"  # this also refuses what cannot fit
+                groups.append(Group(index, values, resolved, arm, backend, {b: b.name for b in blocks}))
+                missing = [block for block in blocks if not folder.has_block(block.name, trainer.task.logged)]
+                (remote if circuits and resolved.backend.kind == "ibm" else local).extend(missing)
+                done += config.agents - sum(len(block.agents) for block in missing)
+        total = len(groups) * config.agents
+        with tqdm(total=total, initial=done, unit=" agents", disable=not progress, mininterval=0.25) as bar:
+            for block, outcome in train_blocks(local, trainer_of, config.run, bar.update):
+                folder.save_block(block.name, outcome)
+            paused = _train_on_device(remote, groups, trainer_of, folder, bar.update)
+        on_device = [group.setting for group in groups if group.backend == "ibm"]
+        usage = cast("IbmBackend", trainer_of(on_device[-1]).circuits).usage() if on_device else None
+        write_outputs(folder, groups, usage, paused and str(paused), plot)
+    if paused:
+        raise paused
+
+
+def _checked(trainer: Trainer) -> dict[str, Any]:
+    """Builds what a config can get wrong before its folder is touched, and returns its identity."""
+    task = trainer.task
+    if not task.config.stop.model_dump(exclude_none=True):
+        raise InputError(
+            "the config has no stop rule: give [stop] win_probability, rewards, consecutive_rewards or epochs"
+        )
+    task.check_plugins()
+    return identity(task.config, task.environment)
+
+
+def _train_on_device(
+    blocks: list[Block], groups: list[Group], trainer_of: Callable[[int], Trainer], folder: RunFolder, report: Callable
+) -> Paused | None:
+    """One block at a time, so that one process answers for the cap. After a pause, the others have not begun."""
+    paused = None
+    for block in blocks:
+        trainer = trainer_of(block.setting)
+        population, name = trainer.population(block), block.name
+        try:
+            if not paused:
+                with cast("IbmBackend", trainer.circuits):
+                    population.train(report)
+        except Paused as pause:
+            paused = pause
+        if paused:
+            name += "_paused"
+            next(group for group in groups if block in group.files).files[block] = name
+        folder.save_block(name, trainer.outcome(population))
+    return paused
