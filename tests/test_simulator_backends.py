@@ -28,9 +28,9 @@ KINDS = ["aer", "sparse"]
 class Given:
     """A compiler whose rounds are these blocks, whatever the policy."""
 
-    def __init__(self, prepare, oracle=None, measured=None):
+    def __init__(self, prepare, oracle=None, measured=None, reflection=None):
         nothing = prepare.copy_empty_like()
-        self.prepare, self.step = prepare, Step(oracle or nothing, nothing)
+        self.prepare, self.step = prepare, Step(oracle or nothing, reflection or nothing)
         self.measured = measured or tuple(range(prepare.num_qubits))
 
     def program(self, round_):

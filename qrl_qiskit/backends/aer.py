@@ -1,15 +1,17 @@
 """The compiled circuits on Qiskit Aer."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Instruction
 from qiskit.circuit.library import UnitaryGate
 from qiskit_aer import AerError, AerSimulator
 
 from qrl_qiskit.automaton import Ints
 from qrl_qiskit.backends.sparse import USE_EXACT, sparse_bytes
-from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, width
+from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, misread, width
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import Noise
 from qrl_qiskit.errors import InputError, QrlError
@@ -33,7 +35,7 @@ class AerBackend(SteppingBackend[Complexes]):
 
     def __init__(self, compiler: Compiler, form: RoundForm, noise: Noise | None, options: dict[str, Any]) -> None:
         super().__init__(compiler, form, noise)
-        self._simulator, self._fused = _simulator(DEFAULTS | options), ByIdentity()
+        self._simulator, self._merged = _simulator(DEFAULTS | options), ByIdentity()
         self._method = self._simulator.options.method
         self._steps = not noise and self._method == "statevector"
 
@@ -50,19 +52,26 @@ class AerBackend(SteppingBackend[Complexes]):
     def _values(self, round_: Round, seeds: Seeds) -> Ints:
         if self._steps:
             return super()._values(round_, seeds)
-        self.check_fits(round_)
-        circuit = self.compiler.program(round_).circuit()
-        circuit, model = self.noise.for_aer(circuit) if self.noise else (circuit, None)
-        # Aer's shot i takes the job's seed plus i, so the job's seed must be random: see aer #1916.
-        data = self._run(circuit, noise_model=model, shots=len(seeds), seed_simulator=int(seeds[0]) >> 2, memory=True)
-        return np.array([int(value, 16) for value in data["memory"]])
+        chain = self._chain(round_)
+        circuit, measured = chain.program.prepare.copy_empty_like(), chain.program.measured
+        self._append_blocks(circuit, chain, 0, len(chain.blocks))
+        circuit.add_register(ClassicalRegister(len(measured)))
+        circuit.measure(measured, circuit.clbits)
+        # Aer's shot i takes the job's seed plus i, so the job's seed must be random (aer #1916).
+        data = self._run(circuit, shots=len(seeds), seed_simulator=int(seeds[0]) >> 2, memory=True)
+        values = np.array([int(value, 16) for value in data["memory"]])
+        return values ^ misread(self.noise.readout(measured), seeds) if self.noise else values
+
+    def _append_blocks(self, circuit: QuantumCircuit, chain: Chain, start: int, stop: int) -> None:
+        for index in range(start, stop):
+            merged = self._merged.get(chain.blocks[index], partial(_merged, self.noise, chain.held(index)))
+            circuit.compose(merged, inplace=True, copy=False)
 
     def _advance(self, state: Complexes | None, chain: Chain, start: int, stop: int) -> Complexes:
         circuit = chain.program.prepare.copy_empty_like()
         if state is not None:
             circuit.set_statevector(state)
-        for block in chain.blocks[start:stop]:
-            circuit.compose(self._fused.get(block, _as_unitaries), inplace=True, copy=False)
+        self._append_blocks(circuit, chain, start, stop)
         circuit.save_statevector()
         after = self._run(circuit, shots=1)["statevector"].data
         return after / np.linalg.norm(after)  # in single precision the norm drifts, and Aer refuses such a state
@@ -100,9 +109,13 @@ def _simulator(options: dict[str, Any]) -> AerSimulator:
     return simulator
 
 
-def _as_unitaries(block: QuantumCircuit) -> QuantumCircuit:
-    """The same block in fewer instructions: Aer spends time on each, both to read it and to run it."""
+def _merged(noise: Noise | None, held: tuple[int, ...], block: QuantumCircuit) -> QuantumCircuit:
+    """The same block, noise included, in fewer instructions: Aer spends time on each, both to read it and to run it."""
     circuit = block.copy_empty_like()
-    for run in fuse(read_gates(block), RUN_WIDTH):
-        circuit.append(UnitaryGate(run.matrix, check_input=False), run.qubits.tolist(), copy=False)
+    if noise:
+        for qubits, operators in noise.gates(block, held).kraus():
+            circuit.append(Instruction("kraus", len(qubits), 0, operators), qubits, copy=False)
+    else:
+        for run in fuse(read_gates(block), RUN_WIDTH):
+            circuit.append(UnitaryGate(run.matrix, check_input=False), run.qubits.tolist(), copy=False)
     return circuit

@@ -4,7 +4,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qrl_qiskit.automaton import Ints
-from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend
+from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, misread
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import DeviceNoise, Noise
 from qrl_qiskit.rounds import Round, RoundForm
@@ -50,14 +50,13 @@ class SparseBackend(SteppingBackend[SparseState]):
             return super()._values(round_, seeds)
         chain = self._chain(round_)
         blocks = [self._block(chain, index) for index in range(len(chain.blocks))]
-        measured, readout = np.array(chain.program.measured), self.noise.readout(chain.program.measured)
-        values, powers = np.empty(len(seeds), np.int64), 1 << np.arange(len(measured))
+        measured, values = np.array(chain.program.measured), np.empty(len(seeds), np.int64)
         for shot, seed in enumerate(seeds.tolist()):
             rng = np.random.default_rng(seed)
             state = self._trajectory(chain, blocks, rng)
             outcomes = self.ideal_outcomes(round_) if state is None else self._measured(state, measured)
-            values[shot] = outcomes.draw(rng.random()) ^ (rng.random(len(measured)) < readout) @ powers
-        return values
+            values[shot] = outcomes.draw(rng.random())
+        return values ^ misread(self.noise.readout(chain.program.measured), seeds)
 
     def _trajectory(self, chain: Chain, blocks: list[FusedBlock], rng: np.random.Generator) -> SparseState | None:
         """One shot's state, which is the ideal one up to its first error. None if it has no error."""
@@ -83,8 +82,8 @@ class SparseBackend(SteppingBackend[SparseState]):
         def make(block: QuantumCircuit) -> FusedBlock:
             if not self.noise:
                 return FusedBlock(read_gates(block))
-            gates, paulis = self.noise.twirled(block, chain.program.measured if index else ())
+            noisy = self.noise.gates(block, chain.held(index))
             routed = isinstance(self.noise, DeviceNoise)
-            return FusedBlock(gates, paulis, self._state_before(chain, index) if routed else None)
+            return FusedBlock(noisy.gates, noisy.twirled(), self._state_before(chain, index) if routed else None)
 
         return self._fused.get(chain.blocks[index], make)

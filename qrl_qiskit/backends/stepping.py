@@ -24,6 +24,7 @@ State = TypeVar("State")
 CACHE_BYTES = 128 * 2**20  # for states, and as much again for distributions
 BLOCKS = 256
 POLICIES = 8192
+READOUT = 1  # tells a shot's readout errors from its other random numbers
 
 
 class Outcomes(NamedTuple):
@@ -53,6 +54,10 @@ class Chain(NamedTuple):
     blocks: list[QuantumCircuit]
     keys: list[bytes]
 
+    def held(self, index: int) -> tuple[int, ...]:
+        """The qubits that enter this block with data."""
+        return self.program.measured if index else ()
+
 
 class ByIdentity:
     """Keeps what was made of the blocks that were used last. A block that repeats is the same object."""
@@ -71,6 +76,12 @@ def width(program: Program) -> int:
     blocks = {id(block): block for block in (program.prepare, *itertools.chain(*program.steps))}
     busy = {qubit for block in blocks.values() for item in block.data for qubit in item.qubits}
     return len(busy | {program.prepare.qubits[index] for index in program.measured})
+
+
+def misread(chances: Floats, seeds: Seeds) -> Ints:
+    """For each shot, the bits of the action register that its readout flips."""
+    draws = np.array([np.random.default_rng([seed, READOUT]).random(len(chances)) for seed in seeds.tolist()])
+    return (draws < chances) @ (1 << np.arange(len(chances)))
 
 
 def _sized_cache() -> LRUCache:

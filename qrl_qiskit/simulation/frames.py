@@ -8,7 +8,7 @@ is the same unitary on every state, including one that noise has changed.
 """
 
 import heapq
-from dataclasses import dataclass, field
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from qrl_qiskit.automaton import Ints
 from qrl_qiskit.simulation.frame_choice import choose_frames
 from qrl_qiskit.simulation.fusion import product
 from qrl_qiskit.simulation.gates import NO_QUBIT, Complexes, Gates
+from qrl_qiskit.simulation.pairs import pair_up
 from qrl_qiskit.simulation.state import SparseState
 
 ADDED = -1
@@ -27,32 +28,27 @@ class Reframed(NamedTuple):
     origins: Ints  # each gate's index in the given circuit, or ADDED for a change of frame
 
 
-@dataclass
-class _Pair:
-    """Consecutive gates on two qubits."""
-
-    gates: list[int] = field(default_factory=list)
-    followers: list[int] = field(default_factory=list)  # the next pair on each qubit that has one
-    waits_for: int = 0
-    ends: list[int] = field(default_factory=list)  # the qubits that have no later gate
-
-
 def reframe(gates: Gates, state: SparseState) -> Reframed:
     """`state` is typical of those that the gates will act on, and has places for their qubits."""
-    pairs, lone = _pairs(gates)
+    pairs = pair_up(gates)
+    waits_for = Counter(follower for pair in pairs for follower in pair.followers)
     heights = [0] * len(pairs)
     for index in reversed(range(len(pairs))):
         heights[index] = 1 + max((heights[follower] for follower in pairs[index].followers), default=0)
     frames = np.tile(np.eye(2, dtype=complex), (len(state.places), 1, 1))
     order: list[int] = []  # indices into the given gates followed by the turns
+    lone: list[int] = []
     turns: list[Complexes] = []
     turned: list[int] = []
-    ready = [index for index in reversed(range(len(pairs))) if not pairs[index].waits_for]
+    ready = [index for index in reversed(range(len(pairs))) if not waits_for[index]]
     put_off: list[tuple[int, int]] = []
     while ready or put_off:
         forced = not ready
         index = heapq.heappop(put_off)[1] if forced else ready.pop()
         pair = pairs[index]
+        if NO_QUBIT in pair.qubits:
+            lone += pair.gates
+            continue
         qubits, matrix = product(gates.take(pair.gates))
         before, free = frames[qubits], np.array([qubit not in pair.ends for qubit in qubits.tolist()])
         after, framed, grows = choose_frames(state.keys, state.amplitudes, state.places[qubits], matrix, before, free)
@@ -65,34 +61,10 @@ def reframe(gates: Gates, state: SparseState) -> Reframed:
         turns += before, after.conj().transpose(0, 2, 1)
         turned += 2 * qubits.tolist()
         for follower in pair.followers:
-            pairs[follower].waits_for -= 1
-            if not pairs[follower].waits_for:
+            waits_for[follower] -= 1
+            if not waits_for[follower]:
                 ready.append(follower)
     added = Gates.idle(turned)
     added.matrices[:, :2, :2] = np.array(turns).reshape(-1, 2, 2)
     indices = np.array(order + lone, np.int64)
     return Reframed(gates.then(added).take(indices), np.where(indices < len(gates.qubits), indices, ADDED))
-
-
-def _pairs(gates: Gates) -> tuple[list[_Pair], list[int]]:
-    """The gates as pairs in an order that can run, and the gates of the qubits that meet no other."""
-    pairs: list[_Pair] = []
-    latest: dict[int, int] = {}
-    singles: dict[int, list[int]] = {}
-    for gate, (low, high) in enumerate(gates.qubits.tolist()):
-        if high == NO_QUBIT:
-            singles.setdefault(low, []).append(gate)
-            continue
-        if low not in latest or latest[low] != latest.get(high):
-            pair = _Pair()
-            for qubit in (low, high):
-                if qubit in latest:
-                    pairs[latest[qubit]].followers.append(len(pairs))
-                    pair.waits_for += 1
-                latest[qubit] = len(pairs)
-            pairs.append(pair)
-        pairs[latest[low]].gates += [*singles.pop(low, []), *singles.pop(high, []), gate]
-    for qubit, index in latest.items():
-        pairs[index].gates += singles.pop(qubit, [])
-        pairs[index].ends.append(qubit)
-    return pairs, [gate for waiting in singles.values() for gate in waiting]

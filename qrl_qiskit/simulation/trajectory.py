@@ -5,13 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from qrl_qiskit.automaton import Floats
+from qrl_qiskit.simulation.channels import PAULIS
 from qrl_qiskit.simulation.frames import ADDED, reframe
 from qrl_qiskit.simulation.fusion import Run, fuse, product
 from qrl_qiskit.simulation.gates import Gates
 from qrl_qiskit.simulation.state import SparseState
-
-_SINGLE = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
-PAULIS = np.array([np.kron(second, first) for second in _SINGLE for first in _SINGLE])
 
 Faults = list[tuple[int, int]]  # each a gate, and the Pauli that follows it
 
@@ -19,7 +17,7 @@ Faults = list[tuple[int, int]]  # each a gate, and the Pauli that follows it
 class FusedBlock:
     """Gates as runs.
 
-    After gate i comes Pauli p + 4·q with probability `paulis[i, p + 4·q]`: p on its first qubit, q on its second.
+    After gate i comes `PAULIS[p]` with probability `paulis[i, p]`.
     `typical` is given for routed gates: a state like those that they will meet.
     """
 
