@@ -98,6 +98,7 @@ def search(
     actions: int,
     start: States,
     anchor: int,
+    spare_qubits: int,
     neighbours: Ints,
     cost: Floats,
     distance: Floats,
@@ -112,6 +113,7 @@ def search(
         for qubit in range(size):
             states[0, row, qubit] = start[row, qubit]
     paid, depth, marks, done = np.zeros(width), np.zeros(width), np.zeros(width, np.int64), np.zeros(width, np.bool_)
+    copies = np.zeros(width)
     room = width * max(size, 5 * neighbours.shape[1] + 1)
     steps, prices, scores, signs = (
         np.empty((room, 4), np.int64),
@@ -148,7 +150,7 @@ def search(
                                 continue
                             kind = _move_kind(state, source, to, steady[gate, side], gate, last_use)
                             count = _offer(steps, count, parent, kind, source, to)
-                            if kind == SHIFT and steady[gate, side]:
+                            if kind == SHIFT and steady[gate, side] and copies[parent] < spare_qubits:
                                 count = _offer(steps, count, parent, COPY, source, to)
                             if not side and cost[to, goal] < np.inf:
                                 count = _offer(steps, count, parent, CLEAN_BRIDGE if kind == SHIFT else BRIDGE, to, to)
@@ -159,12 +161,12 @@ def search(
                         price += hold[second] / 2 if kind == PLACE and first < actions else rent[second]
                     if kind == PLACE:
                         mover = first
-                        sign += _mark(first, second)
+                        sign += hashed(first, second)
                     elif kind >= SWAP:
                         mover, other = holds[first], -1 if kind == PUSH else holds[second]
                         price += GATES_OF[kind] * cost[first, second]
-                        sign += _mark(mover, second) - _mark(mover, first) + (kind == COPY) * _mark(size, first)
-                        sign += (other >= 0) * (_mark(other, first) - _mark(other, second))
+                        sign += hashed(mover, second) - hashed(mover, first) + (kind == COPY) * hashed(size, first)
+                        sign += (other >= 0) * (hashed(other, first) - hashed(other, second))
                     elif kind != STAY:
                         own = cost[a, b] if kind == GATE else 2 * cost[a, first] + (GATES_OF[kind] - 2) * cost[first, b]
                         price += own if mirrored[gate] else own / 2
@@ -181,6 +183,7 @@ def search(
             if not count:
                 return steps[:0, 1:].copy(), np.inf
             chosen, earlier_depth, seen = np.empty((width, 4), np.int64), depth.copy(), {np.int64(1)}
+            earlier_copies = copies.copy()
             kept = open_states = 0
             for step in np.argsort(scores[:count]):
                 if kept == width:
@@ -195,6 +198,7 @@ def search(
                 _apply(spare[kept], kind, first, second, ends, mirrored[gate])
                 paid[kept], marks[kept], done[kept] = prices[step], signs[step] >> 1, not signs[step] & 1
                 depth[kept] = max(earlier_depth[parent], spare[kept, TIME, second])
+                copies[kept] = earlier_copies[parent] + (kind == COPY)
                 open_states += not done[kept]
                 kept = _offer(chosen, kept, parent, kind, first, second)
             trail.append(chosen)
@@ -207,7 +211,7 @@ def search(
 
 
 @njit(cache=True)
-def _mark(logical: int, physical: int) -> int:
+def hashed(logical: int, physical: int) -> int:
     """A hash. Its sum over a placement tells equal placements apart from the rest."""
     word = (logical * 4099 + physical + 1) * 6364136223846793005
     return (word ^ word >> 29) * 2685821657736338717 >> 16

@@ -11,7 +11,7 @@ from qrl_qiskit.devices.fidelity import coherence_times, readout_errors
 
 DEAD = 0.25  # a gate with this error or more is never used
 ERROR_SHARE = 0.25  # of a median gate's cost; the rest stands for the time that the other qubits wait
-RENT = 0.3  # for touching one more qubit of median coherence
+RENT = 0.4  # for touching one more qubit of median coherence
 HOLD = 1.0  # for keeping an action on such a qubit
 
 
@@ -24,6 +24,7 @@ class Graph(NamedTuple):
     distance: Floats  # the cheapest path
     rent: Floats  # of using a qubit at all
     hold: Floats  # of keeping an action on a qubit and measuring it
+    unit: float  # the median gate's error
 
     def around(self, qubit: int) -> list[int]:
         return [other for other in self.neighbours[qubit].tolist() if other >= 0]
@@ -45,7 +46,7 @@ def device_graph(target: Target) -> Graph:
     decay = np.maximum(decay / _median(decay), 0.5)
     hold = HOLD * decay + ERROR_SHARE * np.array(readout_errors(target, range(size))) / median
     distance = np.ascontiguousarray(shortest_path(np.where(coupled, cost, 0)))
-    return Graph(np.flatnonzero(inside), neighbours, cost, distance, RENT * decay, hold)
+    return Graph(np.flatnonzero(inside), neighbours, cost, distance, RENT * decay, hold, median)
 
 
 def _coupler_errors(target: Target) -> Floats:

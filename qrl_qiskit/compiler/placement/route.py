@@ -2,78 +2,115 @@
 
 import math
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from qrl_qiskit.compiler.logic import Gate, cx
 from qrl_qiskit.compiler.placement import beam
 from qrl_qiskit.compiler.placement.graph import Graph
-from qrl_qiskit.compiler.placement.skeleton import BARRIER, Block, Skeleton
+from qrl_qiskit.compiler.placement.skeleton import BARRIER, Block, Skeleton, block_of
 
 Layout = tuple[int, ...]  # the physical qubit of each action bit
-Step = tuple[int, int, int]
+Step = tuple[int, ...]
 
 FREE = -1  # in a layout, an action bit whose place the router may choose
 GATE_AND_SWAP = -1
+LINKS = (beam.GATE, beam.BRIDGE, beam.CLEAN_BRIDGE, GATE_AND_SWAP)
 
 
 class Route(NamedTuple):
     """The way out of a block. `cost` is for both ways, and infinite where no route was found."""
 
+    shape: "Shape"
     layout: Layout
     steps: list[Step]
     cost: float
+    touched: frozenset[int] = frozenset()
 
-    def touched(self) -> set[int]:
-        return {second for _, _, second in self.steps} | set(self.layout) - {FREE}
-
-
-def find_route(
-    skeleton: Skeleton, graph: Graph, layout: Layout, width: int, rented: Collection[int] = (), anchor: int = FREE
-) -> Route:
-    """`rented` qubits are in use anyway. With nothing placed yet, the route starts near `anchor`."""
-    if len(skeleton.last_use) > len(graph.rent):
-        return Route(layout, [], math.inf)
-    start = np.full((4, len(graph.rent)), -1, np.int32)
-    start[beam.HOLDS], start[beam.TIME] = beam.UNTOUCHED, 0
-    start[beam.HOLDS, list(rented)] = beam.CLEAN
-    for logical, physical in enumerate(layout):
-        if physical != FREE:
-            start[beam.HOLDS, physical], start[beam.POSITION, logical] = logical, physical
-    rows, cost = beam.search(
-        *(skeleton.pairs, skeleton.mirrored, skeleton.steady, skeleton.last_use, skeleton.actions),
-        *(start, layout[0] if anchor == FREE else anchor),
-        *(graph.neighbours, graph.cost, graph.distance, graph.rent, graph.hold, width),
-    )
-    steps: list[Step] = []
-    latest, places = {}, list(layout)
-    for kind, first, second in rows[rows[:, 0] != beam.STAY].tolist():
-        if kind == beam.FUSED:
-            steps[latest[first]] = (GATE_AND_SWAP, first, second)
-            continue
-        if kind == beam.GATE:
-            latest[first] = latest[second] = len(steps)
-        if kind == beam.PLACE and first < len(layout):
-            places[first] = second
-        else:
-            steps.append((kind, first, second))
-    return Route(tuple(places), steps, 2 * cost)
+    def gates(self, shapes: Sequence["Shape"] = ()) -> list[Gate]:
+        """Of its own shape, or of the one among `shapes` that differs from it only in its angles."""
+        return next((shape for shape in shapes if shape == self.shape), self.shape).follow(self)
 
 
-def follow(block: Block, route: Route) -> tuple[list[Gate], Layout]:
-    """The block's gates on physical qubits, and where the actions are after it."""
-    walk = _Walk(block, route.layout)
-    for step in route.steps:
-        walk.take(*step, back=False)
-    if block.closed:
-        repeated = block.skeleton.mirrored.tolist()
-        for step in reversed(route.steps):
-            if step[0] not in (beam.GATE, beam.BRIDGE, beam.CLEAN_BRIDGE, GATE_AND_SWAP) or repeated.pop():
-                walk.take(*step, back=True)
-    for logical in walk.position:
-        walk.flush(block.trailing[logical], logical)
-    return walk.gates, tuple(walk.position[logical] for logical in range(len(route.layout)))
+class Shape(Protocol):
+    """Something to lay on a device. Equal shapes can follow the same route."""
+
+    @property
+    def work(self) -> float:
+        """Roughly the microseconds of a search, for each unit of its width."""
+
+    def route(self, graph: Graph, layout: Layout, width: int, rented: Collection[int] = ()) -> Route:
+        """The best route that a beam of this width finds. `rented` qubits are in use anyway."""
+
+    def follow(self, route: Route) -> list[Gate]:
+        """The gates on physical qubits."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """A block whose gates are given, and whose qubits must be brought together for them."""
+
+    skeleton: Skeleton
+    block: Block = field(compare=False)
+
+    @classmethod
+    def of(cls, gates: Sequence[Gate], actions: int, closed: bool = True) -> Self:
+        block = block_of(gates, actions, closed)
+        return cls(block.skeleton, block)
+
+    @property
+    def work(self) -> float:
+        return 20 + 0.8 * len(self.skeleton.pairs)
+
+    def route(
+        self, graph: Graph, layout: Layout, width: int, rented: Collection[int] = (), anchor: int = FREE
+    ) -> Route:
+        """Where the layout is FREE, the route chooses it, starting near `anchor`."""
+        skeleton = self.skeleton
+        if len(skeleton.last_use) > len(graph.usable):
+            return Route(self, layout, [], math.inf)
+        start = np.full((4, len(graph.rent)), -1, np.int32)
+        start[beam.HOLDS], start[beam.TIME] = beam.UNTOUCHED, 0
+        start[beam.HOLDS, list(rented)] = beam.CLEAN
+        for logical, physical in enumerate(layout):
+            if physical != FREE:
+                start[beam.HOLDS, physical], start[beam.POSITION, logical] = logical, physical
+        rows, cost = beam.search(
+            *(skeleton.pairs, skeleton.mirrored, skeleton.steady, skeleton.last_use, skeleton.actions),
+            *(start, layout[0] if anchor == FREE else anchor, len(graph.usable) - len(skeleton.last_use)),
+            *(graph.neighbours, graph.cost, graph.distance, graph.rent, graph.hold, width),
+        )
+        steps: list[Step] = []
+        latest, places, cost = {}, list(layout), 2 * cost
+        for kind, first, second in rows[rows[:, 0] != beam.STAY].tolist():
+            if kind == beam.GATE:
+                latest[first] = latest[second] = len(steps)
+            if kind == beam.FUSED:
+                steps[latest[first]] = (GATE_AND_SWAP, first, second)
+            elif kind == beam.PLACE and first < len(layout):
+                places[first], cost = second, cost - graph.hold[second]
+            else:
+                steps.append((kind, first, second))
+        return Route(self, tuple(places), steps, cost, frozenset({*places, *(step[2] for step in steps)} - {FREE}))
+
+    def follow(self, route: Route) -> list[Gate]:
+        return self.walk(route)[0]
+
+    def walk(self, route: Route) -> tuple[list[Gate], Layout]:
+        """The gates on physical qubits, and where the actions are after them."""
+        walk = _Walk(self.block, route.layout)
+        for step in route.steps:
+            walk.take(*step, back=False)
+        if self.block.closed:
+            repeated = self.skeleton.mirrored.tolist()
+            for step in reversed(route.steps):
+                if step[0] not in LINKS or repeated.pop():
+                    walk.take(*step, back=True)
+        for logical in walk.position:
+            walk.flush(self.block.trailing[logical], logical)
+        return walk.gates, tuple(walk.position[logical] for logical in range(len(route.layout)))
 
 
 class _Walk:
