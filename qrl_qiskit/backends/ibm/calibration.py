@@ -1,7 +1,6 @@
 """A real device's calibration, kept with the run so that every resume compiles the same circuits."""
 
 import json
-import os
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from qiskit_ibm_runtime.utils.backend_decoder import configuration_from_server_d
 from qrl_qiskit.backends.ibm.account import Account
 from qrl_qiskit.backends.ibm.failures import retrying
 from qrl_qiskit.errors import InputError, QrlError
+from qrl_qiskit.storage import whole_file
 
 
 class Calibration:
@@ -39,7 +39,9 @@ def fetch_calibration(device: str, instance: str | None = None, folder: Path | N
         return Calibration(_download(device, instance))
     path = folder / "ibm" / "calibration.json"
     if not path.exists():
-        _write_whole(path, _download(device, instance))
+        text = _download(device, instance)
+        with whole_file(path) as file:
+            file.write(text)
     try:
         calibration = Calibration(path.read_text())
     except (ValueError, KeyError):
@@ -62,13 +64,3 @@ def _download(device: str, instance: str | None) -> str:
 
 def _plain(value: datetime | complex) -> str | list[float]:
     return value.isoformat() if isinstance(value, datetime) else [value.real, value.imag]
-
-
-def _write_whole(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".part")
-    with draft.open("w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
