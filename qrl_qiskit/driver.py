@@ -55,7 +55,8 @@ class Population:
             # Step 3: the classical update.
             lessons = played.last if self.learns_from_failures else rewarded
             if len(changed := lessons.agents):
-                self.learner.update(maps, lessons, maps.extend(lessons))
+                maps.extend(lessons)
+                self.learner.update(maps, lessons)
             # Steps 2(e) and 4: a new Q_min, and the schedule's next state.
             search.observe(requests, rewarded, changed)
 
@@ -65,7 +66,7 @@ class Population:
         if len(spent):  # a `basic` agent's search budget ends here, and it takes up what it has learned
             self.maps.root[spent], ledger.allowance[spent] = 0, stop.epochs
             self.search.play_classically(spent)
-            changed = np.union1d(changed, spent)
+            changed = np.append(changed, spent)
         elif stop.epochs_alone:
             return agents
         self.finished[changed] = stop.met(changed, ledger, self.maps.policies)

@@ -4,13 +4,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from qrl_qiskit.agents.maps import OFF, Policies, chance, follow
 from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.environments.environment import Environment, Tables
+from qrl_qiskit.kernels import helper, kernel
 
 STEP, NODE, STATE = range(3)
 
@@ -28,6 +27,7 @@ class Product(NamedTuple):
     places: Ints  # [place, STEP | NODE | STATE]
     onward: NDArray[np.int32]  # [place, action]: a place, or OFF
     latest: Ints  # [state]: where it was last placed
+    values: Floats  # [place]: room for `evaluate`
 
 
 class Evaluator:
@@ -55,7 +55,10 @@ class Evaluator:
         if policies.node_of.shape[1]:
             places = self.length * min(states, places * self._states_per_percept)
         return Product(
-            np.empty((places, 3), np.int64), np.empty((places, actions), np.int32), np.zeros(states, np.int64)
+            np.empty((places, 3), np.int64),
+            np.empty((places, actions), np.int32),
+            np.zeros(states, np.int64),
+            np.empty(places),
         )
 
     def win_probability(self, policies: Policies, agents: Ints, lengths: Ints | int) -> Floats:
@@ -66,25 +69,32 @@ class Evaluator:
         return self._expect(self.rewards, policies, agents, lengths)
 
     def _expect(self, outlook: Outlook, policies: Policies, agents: Ints, lengths: Ints | int) -> Floats:
-        lengths = np.zeros_like(agents) + lengths
-        return _expect(self.world, outlook, policies, self.blank_product(policies), agents, lengths)
+        results = np.empty(len(agents))
+        _expect(
+            self.world,
+            outlook,
+            policies,
+            self.blank_product(policies),
+            agents,
+            np.zeros_like(agents) + lengths,
+            results,
+        )
+        return results
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _expect(
-    world: Tables, outlook: Outlook, policies: Policies, product: Product, agents: Ints, lengths: Ints
-) -> Floats:
-    results, values = np.empty(len(agents)), np.empty(len(product.places))
+    world: Tables, outlook: Outlook, policies: Policies, product: Product, agents: Ints, lengths: Ints, results: Floats
+) -> None:
     for i, agent in enumerate(agents):
         count = explore(world, policies, agent, lengths[i], product)
-        results[i] = evaluate(world, outlook, policies, agent, lengths[i], product, count, values)
-    return results
+        results[i] = evaluate(world, outlook, policies, agent, lengths[i], product, count, product.values)
 
 
-@register_jitable(error_model="numpy")
+@helper
 def explore(world: Tables, policies: Policies, agent: int, length: int, product: Product) -> int:
     """Fills `product` for one agent, and returns the number of places."""
-    places, onward, latest = product
+    places, onward, latest, _ = product
     places[0, STEP], places[0, NODE], places[0, STATE] = 0, policies.root[agent], world.start
     place, count = 0, 1
     while place < count:
@@ -110,7 +120,7 @@ def explore(world: Tables, policies: Policies, agent: int, length: int, product:
     return count
 
 
-@register_jitable(error_model="numpy")
+@helper
 def evaluate(
     world: Tables,
     outlook: Outlook,
@@ -122,7 +132,7 @@ def evaluate(
     values: Floats,
 ) -> float:
     """Fills `values` with each place's expected payoff within `length` steps, and returns the start's."""
-    places, onward, _ = product
+    places, onward = product.places, product.onward
     for place in range(count - 1, -1, -1):
         left, state, total = length - places[place, STEP] - 1, places[place, STATE], 0.0
         for action in range(onward.shape[1]):
@@ -132,7 +142,7 @@ def evaluate(
     return values[0]
 
 
-@njit(inline="always")
+@helper
 def action_value(
     world: Tables, outlook: Outlook, values: Floats, onward: int, state: int, action: int, left: int
 ) -> float:

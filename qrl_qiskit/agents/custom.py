@@ -47,12 +47,12 @@ class CustomLearner:
     def __init__(self, build: Callable[[], OwnLearner], agents: int) -> None:
         self._learners = [build() for _ in range(agents)]
 
-    def update(self, maps: Maps, epochs: Epochs, nodes: Ints) -> None:
+    def update(self, maps: Maps, epochs: Epochs) -> None:
         for agent, first, size, reward in zip(*(column.tolist() for column in epochs[:4]), strict=True):
             learner, span, known = self._learners[agent], slice(first, first + size), int(maps.sizes[agent])
             if not size:
                 continue
-            learner.update(list(zip(nodes[span].tolist(), epochs.actions[span].tolist(), strict=True)), reward)
+            learner.update(list(zip(epochs.nodes[span].tolist(), epochs.actions[span].tolist(), strict=True)), reward)
             rows = [learner.probabilities(node) for node in range(known)]
             maps.edges["probability"][agent, :known] = _normalised(rows, maps.edges.shape[2], type(learner).__name__)
 

@@ -1,12 +1,12 @@
 """The distinct rewarded prefixes that each agent has found. Their probability is its lower bound on Q."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from qrl_qiskit.agents.maps import Epochs, Policies, chance, follow
 from qrl_qiskit.agents.schedules import Wins
 from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.kernels import kernel
 
 # A prefix tree. Index 0 is the empty prefix, so as a child or a sibling it means none; a leaf is a rewarded prefix.
 BRANCH = np.dtype([(name, np.int32) for name in ("parent", "action", "depth", "child", "sibling")])
@@ -25,19 +25,25 @@ class Found:
         missing = int(self._sizes.max()) + longest - self._branches.shape[1]
         if missing > 0:
             self._branches = np.pad(self._branches, ((0, 0), (0, missing + self._branches.shape[1])))
-        new, before, after = _insert(self._branches, self._sizes, policies, rewarded, longest)
-        known_before = self.probability[rewarded.agents, 0]
-        _weigh(self._branches, self._sizes, policies, searching, self.short_length, self.probability)
-        known_after = self.probability[rewarded.agents, 0]
-        return Wins(rewarded.agents, rewarded.size, new, before, after, known_before, known_after)
+        agents, room = rewarded.agents, self._branches.shape[1]
+        before, after = np.zeros((2, len(agents), longest))
+        new, known_before = np.zeros(len(agents), np.bool_), self.probability[agents, 0]
+        _insert(self._branches, self._sizes, policies, rewarded, new, before, after)
+        scratch = np.empty(room, np.int64), np.ones(room)
+        _weigh(self._branches, self._sizes, policies, searching, self.short_length, self.probability, *scratch)
+        return Wins(agents, rewarded.size, new, before, after, known_before, self.probability[agents, 0])
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _insert(
-    branches: NDArray[np.void], sizes: Ints, policies: Policies, epochs: Epochs, longest: int
-) -> tuple[NDArray[np.bool_], Floats, Floats]:
-    count = len(epochs.agents)
-    new, before, after = np.zeros(count, np.bool_), np.zeros((count, longest)), np.zeros((count, longest))
+    branches: NDArray[np.void],
+    sizes: Ints,
+    policies: Policies,
+    epochs: Epochs,
+    new: NDArray[np.bool_],
+    before: Floats,
+    after: Floats,
+) -> None:
     for i, agent in enumerate(epochs.agents):
         parent, node, old, updated = 0, policies.root[agent], 1.0, 1.0
         for t in range(epochs.size[i]):
@@ -56,14 +62,19 @@ def _insert(
                 branch["sibling"] = branches[agent, parent]["child"]
                 branches[agent, parent]["child"] = index
             parent = index
-    return new, before, after
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _weigh(
-    branches: NDArray[np.void], sizes: Ints, policies: Policies, agents: Ints, short_length: int, totals: Floats
+    branches: NDArray[np.void],
+    sizes: Ints,
+    policies: Policies,
+    agents: Ints,
+    short_length: int,
+    totals: Floats,
+    nodes: Ints,
+    reach: Floats,
 ) -> None:
-    nodes, reach = np.empty(branches.shape[1], np.int64), np.ones(branches.shape[1])
     for agent in agents:
         nodes[0], total, short_total = policies.root[agent], 0.0, 0.0
         for index in range(1, sizes[agent]):

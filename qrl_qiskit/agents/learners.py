@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from qrl_qiskit.agents.maps import Epochs, Maps
 from qrl_qiskit.automaton import Ints
+from qrl_qiskit.kernels import helper, kernel
 
 RULES = ("softmax", "linear", "epsilon-greedy")
 SOFTMAX, LINEAR, EPSILON_GREEDY = range(len(RULES))
 
 
 class Learner(Protocol):
-    def update(self, maps: Maps, epochs: Epochs, nodes: Ints) -> None:
-        """Learns from one epoch per agent. The maps already hold it, and `nodes` has the node of each of its steps."""
+    def update(self, maps: Maps, epochs: Epochs) -> None:
+        """Learns from one epoch per agent. The maps already hold it."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,12 @@ class ProjectiveSimulation:
     glow: float
     forgetting: float
 
-    def update(self, maps: Maps, epochs: Epochs, nodes: Ints) -> None:
+    def update(self, maps: Maps, epochs: Epochs) -> None:
         rule = RULES.index(self.rule)
         if self.forgetting:
             _forget(maps.edges, maps.sizes, epochs.agents, 1 - self.forgetting, rule, self.beta)
-        _reinforce(maps.edges, epochs, nodes, self.reward_scale, 1 - self.glow, rule, self.beta)
+        last_user = np.full(maps.edges.shape[1:], -1)
+        _reinforce(maps.edges, epochs, last_user, self.reward_scale, 1 - self.glow, rule, self.beta)
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,13 @@ class TemporalDifference:
     learning_rate: float
     discount: float
 
-    def update(self, maps: Maps, epochs: Epochs, nodes: Ints) -> None:
+    def update(self, maps: Maps, epochs: Epochs) -> None:
         rule = RULES.index(self.rule)
         rates = (self.reward_scale, self.learning_rate, self.discount)
-        _back_up(
-            maps.edges, epochs, nodes, *rates, self.on_policy, rule, self.beta if rule == SOFTMAX else self.epsilon
-        )
+        _back_up(maps.edges, epochs, *rates, self.on_policy, rule, self.beta if rule == SOFTMAX else self.epsilon)
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _best_value(edges: NDArray[np.void], agent: int, node: int) -> float:
     best = edges[agent, node, 0]["value"]
     for action in range(1, edges.shape[2]):
@@ -70,7 +68,7 @@ def _best_value(edges: NDArray[np.void], agent: int, node: int) -> float:
     return best
 
 
-@njit(inline="always", error_model="numpy")
+@helper
 def _set_policy(edges: NDArray[np.void], agent: int, node: int, rule: int, parameter: float) -> None:
     actions, best, total = edges.shape[2], _best_value(edges, agent, node), 0.0
     lag, weight = 0.0, 1.0
@@ -95,7 +93,7 @@ def _set_policy(edges: NDArray[np.void], agent: int, node: int, rule: int, param
         edge["probability"] = scale * edge["probability"] + floor
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _forget(edges: NDArray[np.void], sizes: Ints, agents: Ints, kept: float, rule: int, beta: float) -> None:
     for agent in agents:
         for node in range(sizes[agent]):
@@ -104,27 +102,26 @@ def _forget(edges: NDArray[np.void], sizes: Ints, agents: Ints, kept: float, rul
             _set_policy(edges, agent, node, rule, beta)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _reinforce(
-    edges: NDArray[np.void], epochs: Epochs, nodes: Ints, scale: float, afterglow: float, rule: int, beta: float
+    edges: NDArray[np.void], epochs: Epochs, last_user: Ints, scale: float, afterglow: float, rule: int, beta: float
 ) -> None:
-    last_user = np.full(edges.shape[1:], -1, np.int32)
     for i, agent in enumerate(epochs.agents):
         gain = scale * epochs.reward[i]
         for step in range(epochs.first[i] + epochs.size[i] - 1, epochs.first[i] - 1, -1):
-            node, action = nodes[step], epochs.actions[step]
+            node, action = epochs.nodes[step], epochs.actions[step]
             if gain and last_user[node, action] != i:
                 last_user[node, action] = i
                 edges[agent, node, action]["value"] += gain
-                _set_policy(edges, agent, node, rule, beta)
+                if edges[agent, node, action]["probability"] < 1:  # a choice that is certain to rounding stays so
+                    _set_policy(edges, agent, node, rule, beta)
             gain *= afterglow
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _back_up(
     edges: NDArray[np.void],
     epochs: Epochs,
-    nodes: Ints,
     scale: float,
     rate: float,
     discount: float,
@@ -135,7 +132,7 @@ def _back_up(
     for i, agent in enumerate(epochs.agents):
         target = scale * epochs.reward[i]
         for step in range(epochs.first[i] + epochs.size[i] - 1, epochs.first[i] - 1, -1):
-            edge = edges[agent, nodes[step], epochs.actions[step]]
+            edge = edges[agent, epochs.nodes[step], epochs.actions[step]]
             edge["value"] += rate * (target - edge["value"])
-            _set_policy(edges, agent, nodes[step], rule, parameter)
-            target = discount * (edge["value"] if on_policy else _best_value(edges, agent, nodes[step]))
+            _set_policy(edges, agent, epochs.nodes[step], rule, parameter)
+            target = discount * (edge["value"] if on_policy else _best_value(edges, agent, epochs.nodes[step]))

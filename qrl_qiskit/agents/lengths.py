@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
+from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Ints
+from qrl_qiskit.kernels import kernel
 from qrl_qiskit.rounds import Requests
 from qrl_qiskit.streams import DOUBLING_DRAW, LENGTH_DRAW, uniform
 from qrl_qiskit.theory import BBHT_GROWTH
@@ -31,7 +32,7 @@ class StochasticLengths(Lengths):
         _toss(requests, self.short)
 
 
-@njit(cache=True)
+@kernel
 def _toss(requests: Requests, short: int) -> None:
     for r, seed in enumerate(requests.seed):
         if uniform(seed, LENGTH_DRAW) < 0.5:
@@ -48,27 +49,31 @@ class DoublingLengths(Lengths):
         self._failures = np.zeros(agents, np.int64)
 
     def choose(self, requests: Requests) -> None:
-        _stop_at_doubling(requests, self._failures, self._rate, self._longest)
+        self._doubles(requests)
 
     def observe(self, played: Requests, rewarded: Ints) -> Ints:
-        doubles = np.zeros(len(self.current), np.bool_)
-        doubles[played.agents] = _stop_at_doubling(played, self._failures, self._rate, self._longest)
+        doubles = self._doubles(played)
         doubles[rewarded] = False
         self._failures[played.agents] += played.stop - played.first
         self._failures[rewarded] = self._failures[doubles] = 0
         self.current[doubles] = np.minimum(2 * self.current[doubles], self._longest)
         return np.flatnonzero(doubles)
 
+    def _doubles(self, requests: Requests) -> NDArray[np.bool_]:
+        doubles = np.zeros(len(self.current), np.bool_)
+        _stop_at_doubling(requests, self._failures, self._rate, self._longest, doubles)
+        return doubles
 
-@njit(cache=True)
-def _stop_at_doubling(requests: Requests, failures: Ints, rate: float, longest: int) -> np.ndarray:
-    doubles = np.zeros(len(requests.agents), np.bool_)
+
+@kernel
+def _stop_at_doubling(
+    requests: Requests, failures: Ints, rate: float, longest: int, doubles: NDArray[np.bool_]
+) -> None:
     for i, agent in enumerate(requests.agents):
         for r in range(requests.first[i], requests.stop[i]):
             if requests.length[r] == longest:
                 break
             failure = failures[agent] + r - requests.first[i] + 1
             if uniform(requests.seed[r], DOUBLING_DRAW) * requests.length[r] < rate * failure:
-                requests.stop[i], doubles[i] = r + 1, True
+                requests.stop[i], doubles[agent] = r + 1, True
                 break
-    return doubles

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Automaton, Floats, Ints
+from qrl_qiskit.kernels import helper, kernel
 
 OFF = -1  # the node of an agent that has left its map
 EDGE = np.dtype([("successor", np.int64), ("probability", np.float64), ("value", np.float64)])
@@ -26,6 +25,13 @@ class Epochs(NamedTuple):
     actions: Ints
     percepts: Ints  # after the action
     chances: Floats  # the policy's probability of the action
+    nodes: Ints  # where the action was taken. OFF until the map holds the way there
+
+    @classmethod
+    def blank(cls, agents: Ints, steps: int) -> "Epochs":
+        first, size = np.zeros((2, len(agents)), np.int64)
+        actions, percepts, nodes = np.empty((3, steps), np.int64)
+        return cls(agents, first, size, np.zeros(len(agents)), actions, percepts, np.empty(steps), nodes)
 
     def of(self, chosen: NDArray[np.bool_]) -> "Epochs":
         if chosen.all():
@@ -41,18 +47,18 @@ class Policies(NamedTuple):
     node_of: NDArray[np.int32]  # [agent, percept]; it has no columns where a node is an action prefix
 
 
-@register_jitable
+@helper
 def chance(edges: NDArray[np.void], agent: int, node: int, action: int) -> float:
     """Eqs. 4 and 5: the policy on the map, and a uniform choice off it."""
     return 1 / edges.shape[2] if node == OFF else edges[agent, node, action]["probability"]
 
 
-@register_jitable
+@helper
 def follow(edges: NDArray[np.void], agent: int, node: int, action: int) -> int:
     return OFF if node == OFF else edges[agent, node, action]["successor"]
 
 
-@register_jitable
+@helper
 def choose_action(edges: NDArray[np.void], agent: int, node: int, draw: float) -> int:
     actions = edges.shape[2]
     if node == OFF:
@@ -73,29 +79,18 @@ class Maps:
         self.sizes = np.ones(agents, np.int64)
         self.node_of = np.full((agents, percepts), OFF, np.int32)
         self.node_of[:, first_percept : first_percept + 1] = 0
-        self._room = 0  # nodes that every map can still take
 
     @property
     def policies(self) -> Policies:
         return Policies(self.root, self.edges, self.node_of)
 
-    def extend(self, epochs: Epochs) -> Ints:
-        """Adds the epochs' transitions, but never a rewarded one. Returns the node at which each action was taken."""
-        needed = int(epochs.size.max())
-        if needed > self._room:
-            self._make_room(needed)
-        self._room -= needed
-        return _extend(self.policies, self.sizes, epochs)
-
-    def _make_room(self, needed: int) -> None:
-        agents, capacity, actions = self.edges.shape
-        largest, percepts = int(self.sizes.max()), self.node_of.shape[1]
-        if largest + needed > capacity != percepts:
-            wanted = 2 * (largest + needed)
-            edges = _blank_edges(agents, min(wanted, percepts or wanted), actions)
+    def extend(self, epochs: Epochs) -> None:
+        """Adds the epochs' transitions, but never a rewarded one, and completes `epochs.nodes`."""
+        while wanted := _extend(self.policies, self.sizes, epochs):
+            agents, capacity, actions = self.edges.shape
+            edges = _blank_edges(agents, min(2 * wanted, self.node_of.shape[1] or 2 * wanted), actions)
             edges[:, :capacity] = self.edges
             self.edges = edges
-        self._room = max(needed, self.edges.shape[1] - largest)
 
     def of(self, agent: int) -> NDArray[np.void]:
         """The edges that an agent plans with, by node and action."""
@@ -108,14 +103,18 @@ def _blank_edges(agents: int, nodes: int, actions: int) -> NDArray[np.void]:
     return np.full((agents, nodes, actions), np.array((OFF, 1 / actions, 0.0), EDGE))
 
 
-@njit(cache=True)
-def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> Ints:
+@kernel
+def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> int:
+    """Returns 0, or stops at a map that may outgrow the arrays and returns the nodes that it wants. It can be rerun."""
     edges, node_of = policies.edges, policies.node_of
-    nodes = np.empty(len(epochs.actions), np.int64)
     for i, agent in enumerate(epochs.agents):
         node, last = 0, epochs.first[i] + epochs.size[i] - 1
+        if epochs.reward[i] > 0 and epochs.nodes[last] != OFF:
+            continue
+        if sizes[agent] + epochs.size[i] > edges.shape[1] != node_of.shape[1]:
+            return sizes[agent] + epochs.size[i]
         for step in range(epochs.first[i], last + 1):
-            nodes[step] = node
+            epochs.nodes[step] = node
             edge = edges[agent, node, epochs.actions[step]]
             if edge["successor"] == OFF and (step < last or epochs.reward[i] == 0):
                 if node_of.shape[1]:
@@ -126,7 +125,7 @@ def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> Ints:
                         node_of[agent, epochs.percepts[step]] = sizes[agent]
                     sizes[agent] += 1
             node = edge["successor"]
-    return nodes
+    return 0
 
 
 def planned_policy(successors: NDArray[np.integer], probabilities: Floats, length: int) -> Automaton:

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.kernels import kernel
 from qrl_qiskit.rounds import Requests
 from qrl_qiskit.streams import K_DRAW, uniform
 from qrl_qiskit.theory import BBHT_GROWTH, amplified, best_k, fixed_point_iterations
@@ -77,7 +77,7 @@ class BbhtSchedule(Schedule):
         self.m[agents] = 1
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _fail_bbht_rounds(requests: Requests, hints: Hints, m: Floats, choosing: bool) -> None:
     for i, agent in enumerate(requests.agents):
         for r in range(requests.first[i], requests.stop[i]):
@@ -102,7 +102,7 @@ class MemorylessSchedule(Schedule):
         raise NotImplementedError
 
 
-@njit(cache=True)
+@kernel
 def _spread(requests: Requests, k: Ints) -> None:
     for i, agent in enumerate(requests.agents):
         for r in range(requests.first[i], requests.stop[i]):

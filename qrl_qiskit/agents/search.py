@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from qrl_qiskit.agents.found import Found
 from qrl_qiskit.agents.lengths import Lengths
@@ -11,6 +10,7 @@ from qrl_qiskit.agents.maps import Epochs, Maps
 from qrl_qiskit.agents.schedules import Hints, Schedule
 from qrl_qiskit.agents.switch import Switch
 from qrl_qiskit.automaton import Ints
+from qrl_qiskit.kernels import kernel
 from qrl_qiskit.rounds import Requests
 from qrl_qiskit.streams import Seeds, derive
 
@@ -29,8 +29,13 @@ class Search:
         self._horizon = np.full(len(keys), self._least_horizon)
 
     def draw(self, agents: Ints) -> Requests:
-        most = max(1, self._most_rounds // len(agents))
-        requests = _draw(agents, self._keys, self.rounds, self._horizon, most, self.lengths.current)
+        counts = np.minimum(self._horizon[agents], max(1, self._most_rounds // len(agents)))
+        stop = counts.cumsum()
+        seed, length = np.empty(stop[-1], np.uint64), np.empty(stop[-1], np.int64)
+        requests = Requests(
+            agents, stop - counts, stop, seed, length, np.zeros(stop[-1], np.int8), np.zeros(stop[-1], np.int64)
+        )
+        _fill(requests, self._keys, self.rounds, self.lengths.current)
         self.lengths.choose(requests)
         return requests
 
@@ -44,21 +49,15 @@ class Search:
         """From now on these agents take k = 0."""
 
 
-@njit(cache=True)
-def _draw(agents: Ints, keys: Seeds, rounds: Ints, horizon: Ints, most: int, lengths: Ints) -> Requests:
-    first, stop, total = np.empty_like(agents), np.empty_like(agents), 0
-    for i, agent in enumerate(agents):
-        first[i] = total
-        total += min(horizon[agent], most)
-        stop[i] = total
-    seed, length = np.empty(total, np.uint64), np.empty(total, np.int64)
-    for i, agent in enumerate(agents):
-        for r in range(first[i], stop[i]):
-            seed[r], length[r] = derive(keys[agent], rounds[agent] + r - first[i]), lengths[agent]
-    return Requests(agents, first, stop, seed, length, np.zeros(total, np.int8), np.zeros(total, np.int64))
+@kernel
+def _fill(requests: Requests, keys: Seeds, rounds: Ints, lengths: Ints) -> None:
+    for i, agent in enumerate(requests.agents):
+        for r in range(requests.first[i], requests.stop[i]):
+            requests.seed[r] = derive(keys[agent], rounds[agent] + r - requests.first[i])
+            requests.length[r] = lengths[agent]
 
 
-@njit(cache=True)
+@kernel
 def _count(played: Requests, rounds: Ints, horizon: Ints, most: int) -> None:
     for i, agent in enumerate(played.agents):
         count = played.stop[i] - played.first[i]

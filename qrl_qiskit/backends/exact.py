@@ -8,14 +8,13 @@ import cmath
 import math
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from qrl_qiskit.agents.maps import OFF, Maps, Policies, chance, follow
 from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.backends.protocol import Sequences
 from qrl_qiskit.environments.environment import Tables
 from qrl_qiskit.evaluation import Evaluator, Outlook, Product, action_value, evaluate, explore
+from qrl_qiskit.kernels import helper, kernel
 from qrl_qiskit.rounds import Fidelity, Requests, RoundForm
 from qrl_qiskit.streams import ACTION_DRAWS, OUTCOME_DRAW, uniform
 from qrl_qiskit.theory import amplified, fixed_point_phase
@@ -32,15 +31,26 @@ class ExactBackend:
     def sample(self, requests: Requests, maps: Maps, sequences: Sequences) -> None:
         evaluator, policies = self._evaluator, maps.policies
         product = evaluator.blank_product(policies)
-        _sample(evaluator.world, evaluator.wins, policies, product, requests, self._form, self._detailed, sequences)
+        scratch = np.empty_like(product.values), np.empty(maps.edges.shape[2])
+        _sample(
+            evaluator.world,
+            evaluator.wins,
+            policies,
+            product,
+            requests,
+            self._form,
+            self._detailed,
+            sequences,
+            *scratch,
+        )
 
     def fidelity(self, maps: Maps, agent: int, length: int) -> Fidelity:
         return Fidelity()
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def class_probabilities(early: float, q: float, k: int, form: RoundForm) -> tuple[float, float]:
-    """How likely a round is to win within the short length, and to win at all. The policy's chances are `early` and `q`."""
+    """A round's chances to win within the short length, and to win at all. The policy's are `early` and `q`."""
     if not form.short_length and not form.fixed_point_success:
         return 0.0, amplified(q, k)
     late, lost, short = max(q - early, 0.0), 1 - q, k // 2 if form.short_length else 0
@@ -66,7 +76,7 @@ def class_probabilities(early: float, q: float, k: int, form: RoundForm) -> tupl
     return (u * along + v * across) ** 2, along**2 + across**2
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _sample(
     world: Tables,
     wins: Outlook,
@@ -76,9 +86,10 @@ def _sample(
     form: RoundForm,
     detailed: bool,
     sequences: Sequences,
+    early_values: Floats,
+    weights: Floats,
 ) -> None:
-    values, early_values = np.empty(len(product.places)), np.empty(len(product.places))
-    weights = np.empty(policies.edges.shape[2])
+    values = product.values
     for i, agent in enumerate(requests.agents):
         length, q, early = 0, 0.0, 0.0
         for r in range(requests.first[i], requests.stop[i]):
@@ -116,10 +127,12 @@ def _sample(
                 break
 
 
-@register_jitable
+@helper
 def _pick(weights: Floats, draw: float) -> int:
-    draw *= weights.sum()
-    chosen = 0
+    total, chosen = 0.0, 0
+    for weight in weights:
+        total += weight
+    draw *= total
     for index, weight in enumerate(weights):
         if weight > 0 and draw >= 0:
             chosen, draw = index, draw - weight
@@ -134,12 +147,12 @@ def ideal_success(
     distinct, index = np.unique(agents * span + lengths, return_inverse=True)
     q = evaluator.win_probability(policies, distinct // span, distinct % span)[index]
     early = evaluator.win_probability(policies, distinct // span, form.short_length)[index]
-    return q, _successes(np.minimum(early, q), q, ks, form)
-
-
-@njit(cache=True)
-def _successes(early: Floats, q: Floats, ks: Ints, form: RoundForm) -> Floats:
     successes = np.empty(len(ks))
+    _successes(np.minimum(early, q), q, ks, form, successes)
+    return q, successes
+
+
+@kernel
+def _successes(early: Floats, q: Floats, ks: Ints, form: RoundForm, successes: Floats) -> None:
     for r, k in enumerate(ks):
         successes[r] = class_probabilities(early[r], q[r], k, form)[1]
-    return successes

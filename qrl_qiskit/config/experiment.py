@@ -82,6 +82,8 @@ class Config:
             return cls(**_parse(top, source[1]), _source=source)
         plain = {key: value for key, value in data.items() if key != "sweep"}
         sweep = tuple(Setting(values, cls.from_dict(overridden(plain, values), folder)) for values in _grid(top.sweep))
+        if any(setting.config.backend.kind == "ibm" for setting in sweep):
+            raise InputError('[sweep] is not allowed with backend.kind = "ibm": give each setting its own run and cap')
         return cls(**vars(sweep[0].config) | {"_sweep": sweep, "_source": source})
 
     def with_values(self, overrides: Mapping[str, Any]) -> "Config":

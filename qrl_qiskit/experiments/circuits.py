@@ -60,7 +60,8 @@ def circuit_backend(task: Task, target: Target | None, folder: Path) -> CircuitB
         from qrl_qiskit.backends.ibm import IbmBackend
 
         compiler.program(first)  # a circuit that is too wide is refused before anything is sent
-        return IbmBackend(compiler, target, folder, **table.model_dump(exclude={"kind", "error_rate", "options"}))
+        options = table.model_dump(exclude={"kind", "error_rate", "options"})
+        return IbmBackend(compiler, target, folder, form=task.form, **options)
     from qrl_qiskit.backends.auto import simulator
 
     assert table.kind != "exact"

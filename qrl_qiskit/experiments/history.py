@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from qrl_qiskit.agents.maps import Epochs, planned_policy
+from qrl_qiskit.agents.maps import OFF, Epochs, planned_policy
 from qrl_qiskit.automaton import Automaton
 from qrl_qiskit.config.experiment import ConfigLike, as_config
 from qrl_qiskit.environments.environment import Environment
@@ -23,7 +23,8 @@ def policy_after(task: Task, rewarded: History) -> Automaton:
     maps, learner = task.maps(1), task.learner(1)
     for actions in rewarded:
         epoch = _rewarded_epoch(task.environment, list(actions))
-        learner.update(maps, epoch, maps.extend(epoch))
+        maps.extend(epoch)
+        learner.update(maps, epoch)
     return planned_policy(maps.of(0)["successor"], maps.of(0)["probability"], task.environment.length)
 
 
@@ -39,5 +40,7 @@ def _rewarded_epoch(environment: Environment, actions: list[int]) -> Epochs:
         percepts.append(environment.percepts[state])
         if reward > 0:
             zero, steps = np.zeros(1, np.int64), (np.array(actions[:size], np.int64), np.array(percepts))
-            return Epochs(zero, zero, zero + size, np.array([reward]), *steps, np.full(size, np.nan))
+            return Epochs(
+                zero, zero, zero + size, np.array([reward]), *steps, np.full(size, np.nan), np.full(size, OFF)
+            )
     raise InputError(f"{name} wins nothing in this environment")

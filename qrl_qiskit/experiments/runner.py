@@ -34,7 +34,7 @@ def run(config: ConfigLike, out: str | Path | None = None, progress: bool = Fals
     if out is not None:
         _run(config, RunFolder(out), progress)
         return Results(out)
-    if any(setting.config.backend.kind == "ibm" for setting in config.settings):
+    if config.backend.kind == "ibm":
         raise InputError("a run on an IBM device needs a folder, `out`, to keep its jobs and shots in")
     scratch = tempfile.TemporaryDirectory(prefix="qrl-")
     _run(config, RunFolder(scratch.name), progress, plot=False)
@@ -64,9 +64,9 @@ def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -
         with tqdm(total=total, initial=done, unit=" agents", disable=not progress, mininterval=0.25) as bar:
             for block, outcome in train_blocks(local, trainer_of, config.run, bar.update):
                 folder.save_block(block.name, outcome)
-            paused = _train_on_device(remote, groups, trainer_of, folder, bar.update)
-        on_device = [group.setting for group in groups if group.backend == "ibm"]
-        usage = cast("IbmBackend", trainer_of(on_device[-1]).circuits).usage() if on_device else None
+            paused = _train_on_device(remote, groups, trainer, folder, bar.update) if remote else None
+        on_device = any(group.backend == "ibm" for group in groups)
+        usage = cast("IbmBackend", trainer.circuits).usage() if on_device else None
         write_outputs(folder, groups, usage, paused and str(paused), plot)
     if paused:
         raise paused
@@ -84,21 +84,20 @@ def _checked(trainer: Trainer) -> dict[str, Any]:
 
 
 def _train_on_device(
-    blocks: list[Block], groups: list[Group], trainer_of: Callable[[int], Trainer], folder: RunFolder, report: Callable
+    blocks: list[Block], groups: list[Group], trainer: Trainer, folder: RunFolder, report: Callable[[int], object]
 ) -> Paused | None:
     """One block at a time, so that one process answers for the cap. After a pause, the others have not begun."""
     paused = None
-    for block in blocks:
-        trainer = trainer_of(block.setting)
-        population, name = trainer.population(block), block.name
-        try:
-            if not paused:
-                with cast("IbmBackend", trainer.circuits):
+    with cast("IbmBackend", trainer.circuits):
+        for block in blocks:
+            population, name = trainer.population(block), block.name
+            try:
+                if not paused:
                     population.train(report)
-        except Paused as pause:
-            paused = pause
-        if paused:
-            name += "_paused"
-            next(group for group in groups if block in group.files).files[block] = name
-        folder.save_block(name, trainer.outcome(population))
+            except Paused as pause:
+                paused = pause
+            if paused:
+                name += "_paused"
+                next(group for group in groups if block in group.files).files[block] = name
+            folder.save_block(name, trainer.outcome(population))
     return paused

@@ -3,16 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from qrl_qiskit import limits
 from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.kernels import kernel
 
 SINGLE_EPOCHS = 10_000
 _WIDER = SINGLE_EPOCHS * 1.01 ** np.arange(1, math.log(limits.EPOCHS / SINGLE_EPOCHS, 1.01) + 1)
 EDGES = np.concatenate([np.arange(SINGLE_EPOCHS + 1), _WIDER.round().astype(np.int64)])
-"""Bin i holds the epochs after EDGES[i], up to and including EDGES[i + 1]: one each at first, then 1% of those before."""
+"""Bin i holds the epochs after EDGES[i], up to EDGES[i + 1]: one each at first, then 1% of those before."""
 
 
 def bins_up_to(epoch: int) -> int:
@@ -31,7 +30,7 @@ class Curve:
         _add(self._moments, self._open_bin, self._pending, EDGES, agents, epochs, rewards)
 
     def close(self, epochs: Ints, expected_rewards: Floats) -> Floats:
-        """The two sums by bin, each agent going on with its expected reward. The last column holds for all later bins."""
+        """The two sums by bin, each agent going on with its expected reward. The last column holds ever after."""
         last = np.searchsorted(EDGES, epochs + 1) - 1
         self.add(np.arange(len(epochs)), epochs + 1, expected_rewards * (EDGES[last + 1] - epochs))
         means, size = self._pending / np.diff(EDGES)[last], last.max() + 2
@@ -43,17 +42,15 @@ class Curve:
         return moments
 
 
-@register_jitable
-def _bin_of(edges: Ints, epoch: int) -> int:
-    return epoch - 1 if epoch <= SINGLE_EPOCHS else int(np.searchsorted(edges, epoch)) - 1
-
-
-@njit(cache=True, error_model="numpy")
+@kernel
 def _add(
     moments: Floats, open_bin: Ints, pending: Floats, edges: Ints, agents: Ints, epochs: Ints, rewards: Floats
 ) -> None:
     for i, agent in enumerate(agents):
-        old, new = open_bin[agent], _bin_of(edges, epochs[agent])
+        old = open_bin[agent]
+        new = max(old, min(epochs[agent], SINGLE_EPOCHS) - 1)
+        while edges[new + 1] < epochs[agent]:
+            new += 1
         if new != old:
             mean = pending[agent] / (edges[old + 1] - edges[old])
             moments[0, old] += mean

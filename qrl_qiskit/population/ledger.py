@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.kernels import helper, kernel
 from qrl_qiskit.rounds import Requests, RoundForm
 
 
@@ -32,14 +31,14 @@ class Ledger(NamedTuple):
         _record(self, played, test_steps, rewards)
 
 
-@register_jitable
+@helper
 def _quantum_steps(form: RoundForm, k: int, length: int, epochs: int) -> int:
     """The steps in the first `epochs` quantum epochs of a round."""
     short = min(epochs, k // 2 * form.epochs_per_iteration) if form.short_length else 0
     return short * form.short_length + (epochs - short) * length
 
 
-@njit(cache=True)
+@kernel
 def _ration(requests: Requests, lookahead: int) -> None:
     """Circuits cost time or money, so they wait until no agent has a classical round to play first."""
     if not requests.k[requests.first].all():
@@ -53,7 +52,7 @@ def _ration(requests: Requests, lookahead: int) -> None:
                 break
 
 
-@njit(cache=True)
+@kernel
 def _cut_off(ledger: Ledger, requests: Requests) -> bool:
     """Returns whether some agent is left with no round."""
     idle = False
@@ -73,7 +72,7 @@ def _cut_off(ledger: Ledger, requests: Requests) -> bool:
     return idle
 
 
-@njit(cache=True)
+@kernel
 def _record(ledger: Ledger, played: Requests, test_steps: Ints, rewards: Floats) -> None:
     for i, agent in enumerate(played.agents):
         rounds = played.stop[i] - played.first[i]

@@ -36,7 +36,7 @@ class RoundLog:
         rounds["reward"][ends - 1] = played.last.reward
         rounds["q"], rounds["ideal"] = ideal_success(self._evaluator, policies, agents, length, k, ledger.form)
         self._rounds.append(rounds)
-        self._actions.append(played.last.actions.astype(np.int16))
+        self._actions.append(played.last.actions[: rounds["size"].sum()].astype(np.int16))
 
     def close(self) -> tuple[NDArray[np.void], NDArray[np.int16]]:
         """The rounds, and their actions end to end: `size` of them for each."""

@@ -1,0 +1,11 @@
+"""How the learning loop's kernels are compiled.
+
+They allocate nothing, so Numba can leave out its reference counts, which cost more than the work in a short loop.
+Numba's cache does not notice a change to a helper in another file: delete the `__pycache__` folders after one.
+"""
+
+from numba import njit
+from numba.extending import register_jitable
+
+kernel = njit(cache=True, error_model="numpy", _nrt=False)
+helper = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
