@@ -1,60 +1,77 @@
-"""The hypotheses that the `adaptive` schedule weighs, and their tables.
+"""The values of Q and of k that the `adaptive` schedule considers, and its prior.
 
-Cell i of an agent's belief says that the odds Q / (1 − Q) are 2^(i / CELLS_PER_OCTAVE) times the odds of its Q_min. So
-cell 0 is "no other winner", and the cells are a stretch of one fixed ladder of odds, or of one of its shifted copies.
+Cell i of a belief says that the odds Q / (1 − Q) are 2^(i / CELLS_PER_OCTAVE) times those of the agent's Q_min, so
+cell 0 is "no other winner". The cells are then a stretch of one fixed ladder of odds, or of a shifted copy of it,
+and one table of G(Q, k) serves every agent.
 """
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from qrl_qiskit import limits
 from qrl_qiskit.automaton import Ints
+from qrl_qiskit.theory import amplified
 
 Weights = NDArray[np.float32]
 
+# The kernels allocate nothing, and counting references to their tuples of arrays would double their time.
+KERNEL: dict[str, Any] = {"error_model": "numpy", "fastmath": True, "_nrt": False}
+
+OCTAVES = 64
+LEAST_Q = 2.0**-OCTAVES  # it asks for more than `limits.K` iterations, like every smaller Q
+MOST_Q_MIN = 0.75  # it asks for none, like every larger Q
 CELLS_PER_OCTAVE = 3
+CELLS = (OCTAVES + 5) * CELLS_PER_OCTAVE  # up to Q = 0.96
+HIGH_CELL = (OCTAVES - 1) * CELLS_PER_OCTAVE  # Q = 1/3, about Q_max
 SHIFTS = 4  # copies of the ladder, which place Q_min within 3%
-LEAST_Q = 2.0**-64  # every smaller Q asks for more than `limits.K` iterations too
-MOST_Q_MIN = 0.75  # every larger one asks for none
-CELLS = (64 + 5) * CELLS_PER_OCTAVE  # up to Q = 0.96
 K_SPACING = 1.08  # a k that is 4% off loses 0.2%
 
 
 class Grid(NamedTuple):
-    k: Ints  # the candidates, from 0
-    success: Weights  # [candidate, shift, cell]: G(Q, k), averaged over the cell
+    k: Ints  # the candidates, rising from 0
+    success: Weights  # [candidate, shift, cell]: G(Q, k), so Q itself for the first candidate
     prior: Weights  # [shift, cell]
     flat: Weights  # [shift, cell]: uniform in log Q
 
 
 @cache
 def grid() -> Grid:
-    steps = np.arange(math.ceil(math.log(limits.K, K_SPACING)) + 1)
-    k = np.unique(np.append(0, np.rint(K_SPACING**steps))).astype(np.int64)
+    powers = np.arange(math.ceil(math.log(limits.K, K_SPACING)) + 1)
+    k = np.unique(np.append(0, np.rint(K_SPACING**powers))).astype(np.int64)
     cells = np.arange(CELLS) + np.arange(SHIFTS)[:, None] / SHIFTS
-    low, middle, high = (np.arctan(np.sqrt(LEAST_Q * 2 ** ((cells + d) / CELLS_PER_OCTAVE))) for d in (-0.5, 0, 0.5))
-    turns = 2 * k[:, None, None] + 1
-    # Averaging matters where G swings many times within a cell: a sample of it would be noise.
-    contrast = np.sinc(turns * (high - low) / np.pi)
-    success = contrast * np.sin(turns * middle) ** 2 + (1 - contrast) / 2
-    q = success[0] = np.sin(middle) ** 2
-    prior = q**0.25 * ((1 - q) ** 12 + 0.03 * (1 - q))
-    return Grid(k, *(table.astype(np.float32) for table in (success, prior, 1 - q)))
+    below, angle, above = (np.arctan(np.sqrt(LEAST_Q * 2 ** ((cells + d) / CELLS_PER_OCTAVE))) for d in (-1, 0, 1))
+    q, amplifying = np.sin(angle) ** 2, k[1:, None, None]
+    # G is averaged from the cell below to the one above: where it swings many times in between, a sample is noise.
+    contrast = np.sinc((2 * amplifying + 1) * (above - below) / np.pi)
+    success = np.concatenate([q[None], 0.5 + contrast * (amplified(q, amplifying) - 0.5)])
+    # Per unit of log Q. The cube root makes k grow by about 1.7 a failure; any faster, and the cost has a heavy tail.
+    # Few tasks that are worth learning start above Q = 1/16.
+    prior = np.cbrt(q) * ((1 - q) ** 16 + 0.03 * (1 - q))
+    return Grid(k, success.astype(np.float32), prior.astype(np.float32), (1 - q).astype(np.float32))
 
 
-@njit(cache=True, inline="always")
+@register_jitable(**KERNEL)
 def bounded(q_min: float) -> float:
     return min(max(q_min, LEAST_Q), MOST_Q_MIN)
 
 
-@njit(cache=True, error_model="numpy")
+@register_jitable(**KERNEL)
 def place(q_min: float) -> tuple[int, int]:
-    """The copy of the ladder, and the cell of it, where the belief of an agent with this Q_min starts."""
+    """The copy of the ladder, and the cell of it, at which a belief with this Q_min starts."""
     q = bounded(q_min)
     step = int(math.log2(q / (1 - q) / LEAST_Q) * CELLS_PER_OCTAVE * SHIFTS + 0.5)
     return step % SHIFTS, step // SHIFTS
+
+
+@register_jitable(**KERNEL)
+def candidate_of(table: Grid, k: int) -> int:
+    """The first candidate that is at least k. It stands in for a `k_max` that lies between two."""
+    candidate = 0
+    while table.k[candidate] < k:
+        candidate += 1
+    return candidate

@@ -1,85 +1,151 @@
-"""How the `adaptive` schedule carries its belief about Q across an update of the policy.
+"""How an `adaptive` agent carries its belief about Q across a reward and the update of its policy.
 
-The agent knows what became of the winners that it has found. The other winners are tracked as `rest`, their odds
-against the losers. If they fill the subtree under one of the rewarded sequence's prefixes, they gain what that subtree
-gained, its lift. If they lie anywhere, they gain nothing. A belief has a row for each of lift^0, lift^½ and lift^1.
+It knows what became of the winners that it has found. The others are tracked as `rest`, their odds against the losers.
+If they fill the subtree under one of the rewarded sequence's prefixes, they gain what that subtree gained: its lift.
+If they lie anywhere, they gain nothing. The three kinships of a belief stand for lift^0, lift^½ and lift^1.
 """
 
-import numpy as np
-from numba import njit
+from typing import NamedTuple
 
-from qrl_qiskit.agents.adaptive_grid import CELLS, CELLS_PER_OCTAVE, Weights
+import numpy as np
+from numba.extending import register_jitable
+
+from qrl_qiskit.agents.adaptive_belief import KINSHIP_PRIOR, KINSHIPS, Beliefs, codes
+from qrl_qiskit.agents.adaptive_grid import CELLS, CELLS_PER_OCTAVE, KERNEL, Grid, Weights, bounded, place
+from qrl_qiskit.agents.schedules import Hints, Wins
 from qrl_qiskit.automaton import Floats
 
-KINSHIP_PRIOR = np.array([0.25, 0.4, 0.35], np.float32)  # of the three rows
-KINSHIPS = len(KINSHIP_PRIOR)
-KINSHIP_DRIFT = 0.02  # the chance, at each reward, that the row is drawn afresh
-SURPRISE = 0.001  # the chance, at each reward, that Q goes anywhere at all
-ODDS_RATIOS = 2 ** (np.arange(CELLS) / CELLS_PER_OCTAVE)
+KINSHIP_DRIFT = 0.05  # the chance, at each reward, that the kinship is drawn afresh
+SURPRISE = 3e-4  # the chance, at each reward, that Q goes anywhere at all
+_ODDS_RATIOS = 2 ** (np.arange(CELLS + 1) / CELLS_PER_OCTAVE)
+_INVERSE_GAPS = 1 / np.diff(_ODDS_RATIOS)
 _TINY = 1e-30
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
-def weigh_winner(known: float, winner: float, first: bool, new: bool, likelihood: Weights, rest: Floats) -> None:
-    """Fills in each cell's likelihood that a win is this one, of probability `winner`, and its `rest` without it.
+class Scratch(NamedTuple):
+    """Working space, by cell."""
 
-    Before the `first` win, `known` is only the least that Q can be.
+    likelihood: Floats
+    rest: Floats
+    lifted: Floats
+    moved: Weights
+
+
+def scratch_for(beliefs: Beliefs) -> Scratch:
+    return Scratch(np.empty(CELLS), np.empty(CELLS), np.empty(CELLS), np.empty_like(beliefs.weights[0, 0]))
+
+
+@register_jitable(**KERNEL)
+def follow_update(beliefs: Beliefs, table: Grid, hints: Hints, wins: Wins, win: int, scratch: Scratch) -> None:
+    """Call it once the rewarded round itself has been weighed."""
+    agent, size = wins.agents[win], wins.size[win]
+    before, after, shortest = wins.before[win, :size], wins.after[win, :size], beliefs.shortest[agent]
+    for short in range(2):
+        cells, known, length = beliefs.cells[agent, short], hints.q_min[agent, short], beliefs.length[agent, short]
+        if not cells:
+            continue
+        fits, first = size <= length, not 0 < shortest <= length
+        new = fits and wins.new[win]
+        if not short:
+            updated = wins.known_after[win]
+        elif first:
+            updated = after[-1] if fits else known
+        else:  # the known short winners are taken to gain as all the known ones do
+            gain = wins.known_after[win] / max(wins.known_before[win] + wins.new[win] * before[-1], 1e-300)
+            updated = (known + new * before[-1]) * gain
+        weights, rest = beliefs.weights[agent, short], scratch.rest[:cells]
+        _weigh_winner(bounded(known), before[-1], fits, first, new, scratch.likelihood, rest)
+        lift(before, after, rest, scratch.lifted)
+        shift, low = place(updated)
+        beliefs.cells[agent, short] = CELLS - low
+        _move(weights, scratch, cells, bounded(updated), CELLS - low)
+        _renew(scratch.moved, table.flat[shift, low:], beliefs.row_prior, weights)
+    scrambled = beliefs.scrambled[agent] * wins.known_before[win] + wins.new[win] * (1 / codes(hints.actions)) ** size
+    beliefs.scrambled[agent] = min(scrambled / max(wins.known_after[win], 1e-300), 1.0)
+    beliefs.shortest[agent] = min(shortest, size) if shortest else size
+
+
+@register_jitable(**KERNEL)
+def _weigh_winner(
+    known: float, winner: float, fits: bool, first: bool, new: bool, likelihood: Floats, rest: Floats
+) -> None:
+    """Each cell's likelihood that a win is this one, whose probability is `winner`, and its `rest` without it.
+
+    Until the `first` win that `fits` the length, `known` is only the least that Q can be.
     """
     for i in range(len(rest)):
-        ratio = ODDS_RATIOS[i]
-        rest[i] = known * ratio / (1 - known) if first else known * (ratio - 1)
-        found = (1 - known + known * ratio) / ratio  # the known winners' share of Q
-        likelihood[i] = 1.0 if first else 1.001 - found if new else found
-        if new:
-            taken = winner * (1 + rest[i]) / (1.0 if first else 1 - known)
-            likelihood[i] *= 1.0 if rest[i] > 0.8 * taken else 1e-3  # Q must have had room for it
+        rest[i], likelihood[i] = known * (_ODDS_RATIOS[i] - 1), 1.0
+    if fits and first:
+        for i in range(len(rest)):
+            rest[i] = known / (1 - known) * _ODDS_RATIOS[i]
+        known = 0.0
+    elif fits:
+        for i in range(len(rest)):
+            share = known + (1 - known) / _ODDS_RATIOS[i]  # of the known winners in Q
+            likelihood[i] = 1.001 - share if new else share
+    if new:
+        for i in range(len(rest)):
+            taken = winner / (1 - known) * (1 + rest[i])
+            # Winners come whole: to within a cell, the rest held this one, and then either another or none.
+            likelihood[i] *= 1.0 if rest[i] > 0.8 * taken else 1e-3
             rest[i] = rest[i] - taken if rest[i] > 1.4 * taken else 0.0
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
-def find_lifts(before: Floats, after: Floats, rest: Floats, lifts: Floats) -> None:
-    """For each of the rising `rest`, the factor on the odds of a subtree of that size round the rewarded sequence."""
-    i, old, updated, lift = 0, 0.0, 0.0, 1.0
+@register_jitable(**KERNEL)
+def lift(before: Floats, after: Floats, rest: Floats, lifted: Floats) -> None:
+    """For each of the rising odds `rest`, the new odds of a subtree of that size round the rewarded sequence.
+
+    `before` and `after` are the probabilities of the sequence's prefixes. The sequence itself is left out.
+    """
+    i, inner, inner_lifted, factor = 0, 0.0, 0.0, 1.0
     for t in range(len(before) - 2, -1, -1):
         odds = (before[t] - before[-1]) / max(1 - before[t], _TINY)
-        if odds > old + _TINY:
-            lifted = max(after[t] - after[-1], 0.0) / max(1 - after[t], _TINY)
-            slope = (lifted - updated) / (odds - old)
+        if odds > inner + _TINY:
+            odds_lifted = max((after[t] - after[-1]) / max(1 - after[t], _TINY), inner_lifted)
+            slope = (odds_lifted - inner_lifted) / (odds - inner)
             while i < len(rest) and rest[i] < odds:
-                lifts[i] = (updated + slope * (rest[i] - old)) / max(rest[i], _TINY)
+                lifted[i] = inner_lifted + slope * (rest[i] - inner)
                 i += 1
-            old, updated, lift = odds, lifted, lifted / odds
-    lifts[i:] = lift
+            inner, inner_lifted, factor = odds, odds_lifted, odds_lifted / odds
+    for j in range(i, len(rest)):
+        lifted[j] = factor * rest[j]
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
-def move(belief: Weights, likelihood: Weights, rest: Floats, lifts: Floats, known: float, moved: Weights) -> None:
-    """Adds `belief` times `likelihood` to `moved`, whose cells start at the updated policy's `known`."""
-    last = np.float32(moved.shape[1] - 1.001)
-    for i in range(len(rest)):
-        excess, step = np.float32(rest[i] / known), np.float32(np.sqrt(min(max(lifts[i], 0.0), 1 / _TINY)))
-        for kinship in range(KINSHIPS):
-            position = min(np.log2(np.float32(1) + excess) * np.float32(CELLS_PER_OCTAVE), last)
-            cell = int(position)
-            for row in range(kinship, len(belief), KINSHIPS):
-                weight = belief[row, i] * likelihood[i]
-                moved[row, cell] += weight * (cell + 1 - position)
-                moved[row, cell + 1] += weight * (position - cell)
-            excess = min(excess * step, np.float32(1e22))
+@register_jitable(**KERNEL)
+def _move(weights: Weights, scratch: Scratch, cells: int, known: float, new_cells: int) -> None:
+    """Shares each weight, times its likelihood, between the two nearest cells above the updated policy's `known`."""
+    rest, lifted, top = scratch.rest, scratch.lifted, _ODDS_RATIOS[new_cells - 1] * 0.999
+    for row in range(len(weights)):
+        source, moved, kinship, cell = weights[row], scratch.moved[row], row % KINSHIPS, 0
+        for i in range(new_cells):
+            moved[i] = 0
+        for i in range(cells):
+            odds = rest[i] if kinship == 0 else lifted[i] if kinship == 2 else np.sqrt(max(rest[i] * lifted[i], 0.0))
+            ratio = min(1 + odds / known, top)
+            while _ODDS_RATIOS[cell + 1] <= ratio:
+                cell += 1
+            weight = source[i] * scratch.likelihood[i]
+            upper = weight * max(ratio - _ODDS_RATIOS[cell], 0.0) * _INVERSE_GAPS[cell]
+            moved[cell] += weight - upper
+            moved[cell + 1] += upper
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
-def renew(moved: Weights, flat: Weights, row_prior: Weights, belief: Weights) -> None:
-    """Writes `moved` into `belief`, normalised, with a little weight given back to every hypothesis."""
-    total = spread = np.float32(_TINY)
+@register_jitable(**KERNEL)
+def _renew(moved: Weights, flat: Weights, row_prior: Weights, weights: Weights) -> None:
+    """Writes `moved` into `weights`, with a little given back to every hypothesis, since the lift is only a model."""
+    total = spread = np.float32(1e-36)
     for i in range(len(flat)):
         spread += flat[i]
-        for row in range(len(moved)):
+    for row in range(len(moved)):
+        for i in range(len(flat)):
             total += moved[row, i]
     for row in range(len(moved)):
-        top, kinship = row - row % KINSHIPS, row % KINSHIPS
-        kept, drifted = (1 - KINSHIP_DRIFT) / total, KINSHIP_DRIFT * KINSHIP_PRIOR[kinship] / total
-        surprise = SURPRISE * row_prior[row] / spread
+        kinship = row % KINSHIPS
+        own, none, half, full = moved[row], moved[row - kinship], moved[row - kinship + 1], moved[row - kinship + 2]
+        kept, drifted = (
+            np.float32(1 - KINSHIP_DRIFT) / total,
+            np.float32(KINSHIP_DRIFT) * KINSHIP_PRIOR[kinship] / total,
+        )
+        surprise, renewed = np.float32(SURPRISE) * row_prior[row] / spread, weights[row]
         for i in range(len(flat)):
-            together = moved[top, i] + moved[top + 1, i] + moved[top + 2, i]
-            belief[row, i] = kept * moved[row, i] + drifted * together + surprise * flat[i]
+            renewed[i] = kept * own[i] + drifted * (none[i] + half[i] + full[i]) + surprise * flat[i]

@@ -1,0 +1,131 @@
+"""What an `adaptive` agent believes about Q and about its device, and what a round's outcome does to that."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from qrl_qiskit.agents.adaptive_grid import CELLS, KERNEL, Grid, Weights, candidate_of, place
+from qrl_qiskit.agents.schedules import Hints
+from qrl_qiskit.automaton import Floats, Ints
+
+# An update lifts the winners not yet found by the power 0, ½ or 1 of what it gives the rewarded sequence's relatives.
+KINSHIP_PRIOR = np.array([0.15, 0.3, 0.55], np.float32)
+KINSHIPS = len(KINSHIP_PRIOR)
+# The device's true fidelity is the predicted one to one of these powers. The last is a device that does not work.
+SEVERITIES = np.array([1.0, 0.6, 2.0, 1e6])
+SEVERITY_PRIOR = np.array([0.55, 0.25, 0.17, 0.03], np.float32)
+SOLE_WINNER = 4  # the prior of "no other winner", in cells: the whole numbers from 1 up, spread over log Q
+DRAFT = -1  # the slot in which rounds are drawn in advance
+
+
+class Beliefs(NamedTuple):
+    """Indexed by a slot, which is an agent or `DRAFT`, and then by `Requests.short`: each length has its own Q."""
+
+    weights: Weights  # [slot, short, severity·KINSHIPS + kinship, cell], in proportion to probability
+    cells: Ints  # [slot, short]: those in use; 0 until a round has been played
+    length: Ints  # [slot, short]
+    unchecked: Floats  # [slot, short]: the epochs since the last classical round
+    shortest: Ints  # [slot]: the shortest rewarded prefix so far; 0 before the first
+    scrambled: Floats  # [slot]: how often random bits spell a known winner, against how often the policy does
+    row_prior: Weights  # [severity·KINSHIPS + kinship]
+
+
+class Situation(NamedTuple):
+    """What decides an agent's next round, beside its belief."""
+
+    slot: int
+    short: int
+    shift: int
+    low: int
+    base: float
+    per_iteration: float
+    scrambled: float
+    epochs_per_iteration: int
+    k_max: int
+
+
+def no_beliefs(agents: int, noisy: bool) -> Beliefs:
+    row_prior = np.outer(SEVERITY_PRIOR if noisy else np.float32(1), KINSHIP_PRIOR).ravel()
+    slots = agents + 1
+    return Beliefs(
+        weights=np.empty((slots, 2, len(row_prior), CELLS), np.float32),
+        cells=np.zeros((slots, 2), np.int64),
+        length=np.zeros((slots, 2), np.int64),
+        unchecked=np.zeros((slots, 2)),
+        shortest=np.zeros(slots, np.int64),
+        scrambled=np.zeros(slots),
+        row_prior=row_prior,
+    )
+
+
+@register_jitable(**KERNEL)
+def codes(actions: int) -> float:
+    """The values of one action's bits."""
+    count = 2.0
+    while count < actions:
+        count *= 2
+    return count
+
+
+@register_jitable(**KERNEL)
+def copy_to_draft(beliefs: Beliefs, agent: int) -> None:
+    for short in range(2):
+        beliefs.cells[DRAFT, short] = beliefs.cells[agent, short]
+        beliefs.unchecked[DRAFT, short] = beliefs.unchecked[agent, short]
+        for row in range(len(beliefs.row_prior)):
+            source, target = beliefs.weights[agent, short, row], beliefs.weights[DRAFT, short, row]
+            for i in range(beliefs.cells[agent, short]):
+                target[i] = source[i]
+
+
+@register_jitable(**KERNEL)
+def begin_round(
+    beliefs: Beliefs, table: Grid, hints: Hints, agent: int, slot: int, short: int, length: int
+) -> Situation:
+    """Fits the belief in `slot` to the agent's Q_min. A belief that has seen no round becomes the prior."""
+    shift, low = place(hints.q_min[agent, short])
+    if not beliefs.cells[slot, short]:
+        beliefs.cells[slot, short], beliefs.length[slot, short], beliefs.unchecked[slot, short] = CELLS, length, 0
+        prior = table.prior[shift, low:]
+        for row in range(len(beliefs.row_prior)):
+            weights = beliefs.weights[slot, short, row]
+            for i in range(len(prior)):
+                weights[i] = beliefs.row_prior[row] * prior[i]
+            weights[0] *= SOLE_WINNER
+    beliefs.cells[slot, short] = min(beliefs.cells[slot, short], CELLS - low)
+    scrambled = beliefs.scrambled[agent]
+    if not beliefs.shortest[agent]:
+        scrambled = (hints.actions / codes(hints.actions)) ** length
+    base, per_iteration, k_max = hints.base[agent, short], hints.per_iteration[agent, short], hints.k_max[agent, short]
+    return Situation(slot, short, shift, low, base, per_iteration, scrambled, hints.epochs_per_iteration, k_max)
+
+
+@register_jitable(**KERNEL)
+def mixture(at: Situation, k: int, severity: int) -> tuple[np.float32, np.float32]:
+    """(a, b) such that a round wins with a·G(Q, k) + b·Q. A round that noise harms gives random bits."""
+    if k == 0 or at.base * at.per_iteration >= 1:
+        return np.float32(1), np.float32(0)
+    unharmed = (at.base * at.per_iteration ** float(k)) ** SEVERITIES[severity]
+    return np.float32(unharmed), np.float32((1 - unharmed) * at.scrambled)
+
+
+@register_jitable(**KERNEL)
+def weigh_round(beliefs: Beliefs, table: Grid, at: Situation, k: int, won: bool) -> None:
+    """Bayes' rule for the outcome of a round."""
+    slot, short = at.slot, at.short
+    beliefs.unchecked[slot, short] = beliefs.unchecked[slot, short] + at.epochs_per_iteration * k + 1 if k else 0
+    success = table.success[candidate_of(table, k), at.shift, at.low :]
+    q = table.success[0, at.shift, at.low :]
+    offset, sign = (np.float32(0), np.float32(1)) if won else (np.float32(1), np.float32(-1))
+    cells, total = beliefs.cells[slot, short], np.float32(1e-36)
+    for row in range(len(beliefs.row_prior)):
+        weights = beliefs.weights[slot, short, row]
+        a, b = mixture(at, k, row // KINSHIPS)
+        for i in range(cells):
+            weights[i] *= offset + sign * (a * success[i] + b * q[i])
+            total += weights[i]
+    for row in range(len(beliefs.row_prior)):
+        weights = beliefs.weights[slot, short, row]
+        for i in range(cells):
+            weights[i] = weights[i] / total + np.float32(1e-24)  # nothing is ruled out, and no float is subnormal
