@@ -1,8 +1,10 @@
 """A deterministic, strictly epochal environment as tables."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,11 @@ from numpy.typing import NDArray
 from qrl_qiskit import limits
 from qrl_qiskit.automaton import EpochAutomaton, Floats, Ints
 from qrl_qiskit.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from qrl_qiskit.experiments.policy import Policy
 
 NEVER = np.iinfo(np.int64).max // 2  # the distance to a reward that cannot be reached
 
@@ -103,3 +110,14 @@ class Environment:
             percepts.append(self.percepts[state])
             wins.append(won)
         return EpochAutomaton(tuple(successors), tuple(weights), tuple(percepts), tuple(wins))
+
+    def plot(self, ax: Axes | None = None, policy: Policy | None = None) -> Axes:
+        """Draws the environment, and an agent's policy in it if one is given."""
+        from qrl_qiskit.plots.tables import plot_table
+
+        return plot_table(self, ax, policy)
+
+    def _repr_png_(self) -> bytes:
+        from qrl_qiskit.plots.figures import png
+
+        return png(self.plot)

@@ -1,13 +1,21 @@
 """Grid-Worlds with blocked cells, holes, walls and one-way doors. Moves follow Gymnasium's FrozenLake."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qrl_qiskit import limits
 from qrl_qiskit.environments.environment import Environment
 from qrl_qiskit.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from qrl_qiskit.experiments.policy import Policy
 
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0))  # left, down, right, up
 CELLS = "S (start), G (goal), F or . (floor), H (hole) or # (blocked)"
@@ -24,6 +32,12 @@ class Grid(Environment):
     rows: tuple[str, ...] = ()
     walls: tuple[Edge, ...] = ()
     doors: tuple[Edge, ...] = ()
+
+    def plot(self, ax: Axes | None = None, policy: Policy | None = None) -> Axes:
+        """Draws the map, and a policy as arrows."""
+        from qrl_qiskit.plots.grids import plot_grid
+
+        return plot_grid(self, ax, policy)
 
 
 def parse_map(text: str) -> tuple[str, ...]:

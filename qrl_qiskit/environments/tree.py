@@ -1,6 +1,9 @@
 """The binary tree of the paper's Appendix D."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,12 +11,23 @@ from qrl_qiskit import limits
 from qrl_qiskit.environments.environment import Environment
 from qrl_qiskit.errors import InputError
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from qrl_qiskit.experiments.policy import Policy
+
 
 @dataclass(frozen=True, eq=False)
 class Tree(Environment):
     """A state is the depth and the number of correct decisions. The percept is the depth alone."""
 
     path: str = ""
+
+    def plot(self, ax: Axes | None = None, policy: Policy | None = None) -> Axes:
+        """Draws the correct path, and a policy's branches and learned path."""
+        from qrl_qiskit.plots.trees import plot_tree
+
+        return plot_tree(self, ax, policy)
 
 
 def tree(layers: int, reward_exponent: int, path: str, alpha_o: int = 1) -> Tree:

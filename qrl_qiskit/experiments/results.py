@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -25,8 +26,10 @@ class Results:
     """An arm's label is its name, followed in a sweep by the swept values: the keys of `summary["arms"]`."""
 
     def __init__(self, folder: str | Path | TemporaryDirectory) -> None:
-        self._owner = folder  # a temporary folder lasts as long as this reference
-        self._folder = RunFolder(folder.name if isinstance(folder, TemporaryDirectory) else folder)
+        if isinstance(folder, TemporaryDirectory):  # it lasts as long as the results
+            weakref.finalize(self, folder.cleanup)
+            folder = folder.name
+        self._folder = RunFolder(folder)
         self.path, self.manifest = self._folder.path, self._folder.manifest()
         if not (self.path / SUMMARY).exists():
             raise InputError(f"the run in {self.path} has no results yet: run its command again to finish it")
@@ -35,6 +38,11 @@ class Results:
     def __repr__(self) -> str:
         return describe(self.summary)
 
+    def _repr_html_(self) -> str:
+        from qrl_qiskit.experiments.report import notebook_view
+
+        return notebook_view(self)
+
     @cached_property
     def configs(self) -> list[Config]:
         """One per setting."""
@@ -42,7 +50,7 @@ class Results:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row per arm and setting: the swept values, each mean with its standard error, and the speed-up in epochs."""
+        """A row per arm and setting: swept values, each mean with its standard error, and the speed-up in epochs."""
         import pandas as pd
 
         rows = {}
@@ -69,22 +77,31 @@ class Results:
 
     def curves(self) -> dict[str, tuple[np.ndarray, ...]]:
         """By label: the epochs, the mean reward and its standard error."""
-        columns = [self.curve[name].to_numpy() for name in ("epoch", "reward", "sem")]
-        parts = [np.split(column, np.flatnonzero(columns[0] == 1)[1:]) for column in columns]
-        return dict(zip(self.summary["arms"], zip(*parts, strict=True), strict=True))
+        layout: dict[str, Any] = {"delimiter": ",", "quotechar": '"', "comments": None, "encoding": "utf-8"}
+        try:
+            rows = np.loadtxt(self.path / CURVE, skiprows=1, usecols=(1, 2, 3), ndmin=2, **layout)
+            parts = np.split(rows, np.flatnonzero(rows[:, 0] == 1)[1:])
+            return {label: tuple(part.T) for label, part in zip(self.summary["arms"], parts, strict=True)}
+        except (OSError, ValueError):
+            raise InputError(f"{self.path / CURVE} is missing or damaged: the run's command restores it") from None
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """Every round that reached its test epoch. Noisy runs keep it, and others with `[run] log_rounds = true`."""
         import pandas as pd
 
-        if not all(config.run.log_rounds or config.backend.noisy for config in self.configs):
-            raise InputError("this run kept no log of its rounds: run it again with run.log_rounds = true")
         frames = []
         for label, arm in self.summary["arms"].items():
-            frame = self.rounds_of(self._folder, label, arm["arm"])
+            frame = self._rounds_of(label)
             frames.append(frame.assign(**{key: [value] * len(frame) for key, value in arm["values"].items()}))
         return pd.concat(frames, ignore_index=True)
+
+    def _rounds_of(self, label: str) -> pd.DataFrame:
+        arm = self.summary["arms"][label]
+        config = self.configs[arm["setting"]]
+        if not (config.run.log_rounds or config.backend.noisy):
+            raise InputError(f"this run kept no log of the rounds of {label}: run it again with run.log_rounds = true")
+        return self.rounds_of(self._folder, label, arm["arm"])
 
     @staticmethod
     def rounds_of(folder: RunFolder, label: str, arm: str) -> pd.DataFrame:
@@ -107,12 +124,11 @@ class Results:
             start += len(finished)
         return pd.concat(frames, ignore_index=True)
 
-    def policy(self, arm: str = "hybrid", agent: int = 0) -> Policy:
-        """An agent's final policy. `arm` is a label."""
+    def policy(self, arm: str | None = None, agent: int = 0) -> Policy:
+        """An agent's final policy. `arm` is a label, by default that of the first hybrid arm."""
         from qrl_qiskit.experiments.policy import Policy
 
-        if arm not in self.summary["arms"]:
-            raise InputError(f"this run has no arm {arm!r}: use one of {list(self.summary['arms'])}")
+        arm = self._label(arm)
         summary, index = self.summary["arms"][arm], agent
         for name in self._folder.read(INDEX)[arm]:
             (nodes,) = self._folder.load_block(name, ["nodes"])
@@ -130,3 +146,28 @@ class Results:
         from qrl_qiskit.plots.curves import plot_curves
 
         return plot_curves(self.summary["arms"], self.curves(), ax)
+
+    def plot_times(self, ax: Axes | None = None, cost: Literal["epochs", "steps"] = "epochs") -> Axes:
+        """Each arm's mean cost, with its 95% interval."""
+        from qrl_qiskit.plots.times import plot_times
+
+        if cost not in ("epochs", "steps"):
+            raise InputError(f'cost = {cost!r} is not allowed: use "epochs" or "steps"')
+        return plot_times(self.summary["arms"], ax, cost)
+
+    def success_by_k(self, arm: str | None = None) -> pd.DataFrame:
+        """For each k, the share of an arm's rounds that won, beside their ideal success. It needs `rounds`."""
+        from qrl_qiskit.experiments.device_effects import success_by_k
+
+        return success_by_k(self._rounds_of(self._label(arm)))
+
+    def plot_success(self, ax: Axes | None = None, arm: str | None = None) -> Axes:
+        """Draws `success_by_k`."""
+        from qrl_qiskit.plots.success import plot_success
+
+        return plot_success(self.success_by_k(arm).to_dict("records"), ax)
+
+    def _label(self, arm: str | None) -> str:
+        if arm is not None and arm not in self.summary["arms"]:
+            raise InputError(f"this run has no arm {arm!r}: use one of {list(self.summary['arms'])}")
+        return arm or min(self.summary["arms"], key=lambda label: self.summary["arms"][label]["arm"] != "hybrid")
