@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from qrl_qiskit.agents.maps import Epochs, Maps
+from qrl_qiskit.agents.maps import Epochs, Maps, edge_at
 from qrl_qiskit.automaton import Ints
-from qrl_qiskit.kernels import helper, kernel
+from qrl_qiskit.kernels import helper, kernel, unsigned
 
 RULES = ("softmax", "linear", "epsilon-greedy")
 SOFTMAX, LINEAR, EPSILON_GREEDY = range(len(RULES))
@@ -62,9 +62,9 @@ class TemporalDifference:
 
 @helper
 def _best_value(edges: NDArray[np.void], agent: int, node: int) -> float:
-    best = edges[agent, node, 0]["value"]
+    best = edge_at(edges, agent, node, 0)["value"]
     for action in range(1, edges.shape[2]):
-        best = max(best, edges[agent, node, action]["value"])
+        best = max(best, edge_at(edges, agent, node, action)["value"])
     return best
 
 
@@ -73,7 +73,7 @@ def _set_policy(edges: NDArray[np.void], agent: int, node: int, rule: int, param
     actions, best, total = edges.shape[2], _best_value(edges, agent, node), 0.0
     lag, weight = 0.0, 1.0
     for action in range(actions):
-        edge = edges[agent, node, action]
+        edge = edge_at(edges, agent, node, action)
         if rule == LINEAR:
             edge["probability"] = 1 + edge["value"]
         elif edge["value"] == best:
@@ -89,7 +89,7 @@ def _set_policy(edges: NDArray[np.void], agent: int, node: int, rule: int, param
     spread = parameter if rule == EPSILON_GREEDY else 0.0
     scale, floor = (1 - spread) / total, spread / actions
     for action in range(actions):
-        edge = edges[agent, node, action]
+        edge = edge_at(edges, agent, node, action)
         edge["probability"] = scale * edge["probability"] + floor
 
 
@@ -98,7 +98,7 @@ def _forget(edges: NDArray[np.void], sizes: Ints, agents: Ints, kept: float, rul
     for agent in agents:
         for node in range(sizes[agent]):
             for action in range(edges.shape[2]):
-                edges[agent, node, action]["value"] *= kept
+                edge_at(edges, agent, node, action)["value"] *= kept
             _set_policy(edges, agent, node, rule, beta)
 
 
@@ -109,11 +109,12 @@ def _reinforce(
     for i, agent in enumerate(epochs.agents):
         gain = scale * epochs.reward[i]
         for step in range(epochs.first[i] + epochs.size[i] - 1, epochs.first[i] - 1, -1):
-            node, action = epochs.nodes[step], epochs.actions[step]
-            if gain and last_user[node, action] != i:
-                last_user[node, action] = i
-                edges[agent, node, action]["value"] += gain
-                if edges[agent, node, action]["probability"] < 1:  # a choice that is certain to rounding stays so
+            node, action = epochs.nodes[unsigned(step)], epochs.actions[unsigned(step)]
+            if gain and last_user[unsigned(node), unsigned(action)] != i:
+                last_user[unsigned(node), unsigned(action)] = i
+                edge = edge_at(edges, agent, node, action)
+                edge["value"] += gain
+                if edge["probability"] < 1:  # a choice that is certain to rounding stays so
                     _set_policy(edges, agent, node, rule, beta)
             gain *= afterglow
 
@@ -132,7 +133,7 @@ def _back_up(
     for i, agent in enumerate(epochs.agents):
         target = scale * epochs.reward[i]
         for step in range(epochs.first[i] + epochs.size[i] - 1, epochs.first[i] - 1, -1):
-            edge = edges[agent, epochs.nodes[step], epochs.actions[step]]
+            edge = edge_at(edges, agent, epochs.nodes[step], epochs.actions[step])
             edge["value"] += rate * (target - edge["value"])
             _set_policy(edges, agent, epochs.nodes[step], rule, parameter)
             target = discount * (edge["value"] if on_policy else _best_value(edges, agent, epochs.nodes[step]))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Automaton, Floats, Ints
-from qrl_qiskit.kernels import helper, kernel
+from qrl_qiskit.kernels import helper, kernel, unsigned
 
 OFF = -1  # the node of an agent that has left its map
 EDGE = np.dtype([("successor", np.int64), ("probability", np.float64), ("value", np.float64)])
@@ -48,14 +48,19 @@ class Policies(NamedTuple):
 
 
 @helper
+def edge_at(edges: NDArray[np.void], agent: int, node: int, action: int) -> np.void:
+    return edges[unsigned(agent), unsigned(node), unsigned(action)]
+
+
+@helper
 def chance(edges: NDArray[np.void], agent: int, node: int, action: int) -> float:
     """Eqs. 4 and 5: the policy on the map, and a uniform choice off it."""
-    return 1 / edges.shape[2] if node == OFF else edges[agent, node, action]["probability"]
+    return 1 / edges.shape[2] if node == OFF else edge_at(edges, agent, node, action)["probability"]
 
 
 @helper
 def follow(edges: NDArray[np.void], agent: int, node: int, action: int) -> int:
-    return OFF if node == OFF else edges[agent, node, action]["successor"]
+    return OFF if node == OFF else edge_at(edges, agent, node, action)["successor"]
 
 
 @helper
@@ -64,7 +69,7 @@ def choose_action(edges: NDArray[np.void], agent: int, node: int, draw: float) -
     if node == OFF:
         return int(draw * actions)
     for action in range(actions - 1):
-        draw -= edges[agent, node, action]["probability"]
+        draw -= edge_at(edges, agent, node, action)["probability"]
         if draw < 0:
             return action
     return actions - 1
@@ -115,7 +120,7 @@ def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> int:
             return sizes[agent] + epochs.size[i]
         for step in range(epochs.first[i], last + 1):
             epochs.nodes[step] = node
-            edge = edges[agent, node, epochs.actions[step]]
+            edge = edge_at(edges, agent, node, epochs.actions[step])
             if edge["successor"] == OFF and (step < last or epochs.reward[i] == 0):
                 if node_of.shape[1]:
                     edge["successor"] = node_of[agent, epochs.percepts[step]]

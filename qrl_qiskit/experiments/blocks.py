@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Outcome = dict[str, np.ndarray]
 """What a block leaves behind. docs/run-folder.md describes the arrays."""
 
-BLOCK, SIMULATED_BLOCK, NOISY_BLOCK = 1024, 256, 64
+BLOCK, SIMULATED_BLOCK, NOISY_BLOCK = 2048, 256, 64
 EDGES_IN_A_BLOCK = 2**23
 
 

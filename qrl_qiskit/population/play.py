@@ -10,7 +10,7 @@ from qrl_qiskit.automaton import Ints
 from qrl_qiskit.backends.protocol import Sequences
 from qrl_qiskit.environments.environment import Tables
 from qrl_qiskit.errors import QrlError
-from qrl_qiskit.kernels import helper, kernel
+from qrl_qiskit.kernels import helper, kernel, unsigned
 from qrl_qiskit.rounds import Requests
 from qrl_qiskit.streams import ACTION_DRAWS, uniform
 
@@ -58,16 +58,17 @@ def _play_epochs(
             seed, left, measured = requests.seed[r], requests.length[r], requests.k[r] > 0
             if measured and not _are_actions(sequences[r, :left], edges.shape[2]):
                 left = 0
-            node, state, reward, t = policies.root[agent], world.start, 0.0, 0
+            node, state, reward, t = policies.root[agent], unsigned(world.start), 0.0, 0
             last.first[i] = step
             while left:
                 if measured:
                     action = sequences[r, t]
                 else:
                     action = choose_action(edges, agent, node, uniform(seed, ACTION_DRAWS + t))
-                reward, state = world.rewards[state, action], world.transitions[state, action]
-                last.actions[step], last.percepts[step] = action, world.percepts[state]
-                last.nodes[step], last.chances[step] = node, chance(edges, agent, node, action)
+                move, at = (state, unsigned(action)), unsigned(step)
+                reward, state = world.rewards[move], unsigned(world.transitions[move])
+                last.actions[at], last.percepts[at] = action, world.percepts[state]
+                last.nodes[at], last.chances[at] = node, chance(edges, agent, node, action)
                 node, step, t, left = follow(edges, agent, node, action), step + 1, t + 1, left - 1
                 if reward > 0 or (world.holes[state] if early_stop else not detailed and world.distance[state] > left):
                     break
