@@ -24,7 +24,8 @@ class Ledger(NamedTuple):
     def afford(self, requests: Requests, lookahead: int | None) -> Requests:
         """Drops the rounds that are not to be played now. One that would cross the allowance is charged up to it."""
         if lookahead is not None:
-            _ration(requests, lookahead)
+            # Circuits cost time or money, so they wait until no agent has a classical round to play first.
+            _ration(requests, lookahead if requests.k[requests.first].all() else 0)
         return requests.of(requests.stop > requests.first) if _cut_off(self, requests) else requests
 
     def record(self, played: Requests, test_steps: Ints, rewards: Floats) -> None:
@@ -40,9 +41,6 @@ def _quantum_steps(form: RoundForm, k: int, length: int, epochs: int) -> int:
 
 @kernel
 def _ration(requests: Requests, lookahead: int) -> None:
-    """Circuits cost time or money, so they wait until no agent has a classical round to play first."""
-    if not requests.k[requests.first].all():
-        lookahead = 0
     for i in range(len(requests.agents)):
         amplified = 0
         for r in range(requests.first[i], requests.stop[i]):
