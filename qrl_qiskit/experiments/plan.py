@@ -1,0 +1,173 @@
+"""What a run on a device would gain and cost. It sends no job."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from qiskit.transpiler import Target
+
+from qrl_qiskit.automaton import Automaton
+from qrl_qiskit.backends.ibm import fetch_calibration
+from qrl_qiskit.compiler.costs import circuit_cost
+from qrl_qiskit.config import Config
+from qrl_qiskit.config.backends import BackendTable
+from qrl_qiskit.config.experiment import ConfigLike, as_config
+from qrl_qiskit.devices.fidelity import duration
+from qrl_qiskit.devices.targets import load_fake
+from qrl_qiskit.errors import InputError
+from qrl_qiskit.experiments import forecast
+from qrl_qiskit.experiments.forecast import ModelDevice, Stage
+from qrl_qiskit.experiments.text import columns
+from qrl_qiskit.limits import COMPILED_K
+from qrl_qiskit.rounds import Round
+
+MOST_K = 12  # in the table
+WORTH = 1.1  # a smaller gain is within the model's error
+USUAL_REP_DELAY = 250e-6  # for the oldest snapshots, which state none
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """`rounds` has a row per device, policy and k. `devices` has a row per device, the best first.
+
+    `gain` is a round's predicted wins per epoch over classical play's. `speed_up` is for the whole learning time.
+    """
+
+    rounds: pd.DataFrame
+    devices: pd.DataFrame
+    policies: dict[str, Automaton]  # "fresh" and "trained"
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        parts = [self._describe(device) for device in self.devices.itertuples()]
+        if len(self.devices) > 1:
+            rows = [
+                (row.device, _times(row.speed_up), _times(row.best_gain), _whole(row.jobs), _whole(row.qpu_seconds))
+                for row in self.devices.itertuples()
+            ]
+            parts.append("Best first:\n" + columns([("device", "speed-up", "best gain", "jobs", "QPU seconds"), *rows]))
+        return "\n\n".join([*parts, "\n".join(self.notes)])
+
+    def _describe(self, device: Any) -> str:
+        rounds, lines = self.rounds[self.rounds["device"] == device.device], [device.device]
+        if len(rounds):
+            rows = [("policy", "k", "two-qubit gates", "duration", "ideal success", "predicted", "gain")]
+            for row in rounds.itertuples():
+                cost = (f"{row.two_qubit_gates:,}", f"{row.duration * 1e6:,.1f} µs") if row.k else ("", "")
+                success = (f"{row.ideal:#.3g}", f"{row.predicted:#.3g}", _times(row.gain))
+                rows.append((_label(row), str(row.k), *cost, *success))
+            k_max = ", ".join(f"{row.k_max} ({_label(row)})" for row in rounds[rounds["k"] == 0].itertuples())
+            within = f" in the first {forecast.HORIZON:,} epochs" if device.cut_off else ""
+            lines += [columns(rows), f"k_max: {k_max}"]
+            lines.append(f"Expected{within}: {_whole(device.jobs)} jobs and {_whole(device.qpu_seconds)} QPU seconds")
+        return "\n".join([*lines, f"Verdict: {device.verdict}"])
+
+
+def _label(row: Any) -> str:
+    return f"after {row.rewards} reward{'s' * (row.rewards > 1)}" if row.rewards else "fresh"
+
+
+def _times(ratio: float) -> str:
+    return "-" if math.isnan(ratio) else f"{ratio:.2f}x"
+
+
+def _whole(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:,.0f}"
+
+
+def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
+    """Predicts the run on the config's device, or on each of `devices`. A real one is judged by its calibration."""
+    config = as_config(config)
+    names = dict.fromkeys([devices] if isinstance(devices, str) else devices or filter(None, [config.backend.device]))
+    if not names:
+        raise InputError('a plan needs a device: set [backend] device = "fake_boston", or pass --device')
+    if not config.stop.model_dump(exclude_none=True):
+        raise InputError(
+            "a plan needs a stop rule: give [stop] win_probability, rewards, consecutive_rewards or epochs"
+        )
+    targets = {name: _device(name, config.backend.instance) for name in names}
+    stages, classical = forecast.typical_stages(config), forecast.classical_epochs(config)
+    shown = {"fresh": stages[0]} | ({"trained": stages[len(stages) // 2]} if len(stages) > 1 else {})
+    rounds, summaries = [], []
+    for name, (target, rep_delay) in targets.items():
+        try:
+            device = ModelDevice(
+                forecast.rehearsal(config, backend=BackendTable(device=name)), stages, target, rep_delay
+            )
+            rows = [{"device": name, "policy": kind} | row for kind in shown for row in _rows(device, shown[kind])]
+        except InputError as error:
+            if len(targets) == 1:
+                raise
+            summaries.append({"device": name, "verdict": f"it cannot run this: {error}"})
+            continue
+        rounds += rows
+        summaries.append({"device": name} | _summary(config, device, rows, classical))
+    if not rounds:
+        raise InputError("\n".join(f"{summary['device']}: {summary['verdict']}" for summary in summaries))
+    ranked = pd.DataFrame(summaries).sort_values(["speed_up", "best_gain"], ascending=False, ignore_index=True)
+    notes = ["Success is per round, and k = 0 is classical play. Gain is in wins per epoch."]
+    notes += ["These are predictions from calibration data. They leave out crosstalk, leakage and drift."]
+    notes += [f"This is the first of the sweep's {len(config.settings)} settings."] * (len(config.settings) > 1)
+    policies = {kind: stage.policy(config.environment.length) for kind, stage in shown.items()}
+    return Plan(pd.DataFrame(rounds), ranked, policies, tuple(notes))
+
+
+def _device(name: str, instance: str | None) -> tuple[Target, float]:
+    """Its target, and its delay between shots."""
+    if name.startswith("ibm_"):
+        calibration = fetch_calibration(name, instance)
+        return calibration.target, calibration.rep_delay
+    fake = load_fake(name)
+    return fake.target, getattr(fake.configuration(), "default_rep_delay", USUAL_REP_DELAY)
+
+
+def _rows(device: ModelDevice, stage: Stage) -> Iterator[dict[str, Any]]:
+    task, length = device.task, device.task.environment.length
+    policy, fidelity, search = stage.policy(length), device.profile(stage, length).fidelity, task.config.search
+    useful = fidelity.useful_k(task.form.epochs_per_iteration, COMPILED_K)
+    k_max = useful if search.k_max == "auto" else search.k_max
+    q, uniform_q = stage.ideal(task, 0), Stage(0, task.maps(1), 0).ideal(task, 0)
+    common = {"rewards": stage.rewards, "k_max": k_max}
+    yield common | {"k": 0, "two_qubit_gates": 0, "duration": 0.0, "ideal": q, "predicted": q, "gain": 1.0}
+    fixed = [min(search.k, COMPILED_K)] if search.schedule == "fixed" and search.k else []
+    for k in sorted({*range(1, min(max(3, useful + 1), MOST_K) + 1), *fixed}):
+        round_ = Round(policy, k, task.form)
+        circuit, ideal = device.compiler.program(round_).circuit(), stage.ideal(task, k)
+        unharmed = fidelity.base * fidelity.per_iteration**k
+        predicted = unharmed * ideal + (1 - unharmed) * uniform_q
+        yield common | {
+            "k": k,
+            "two_qubit_gates": circuit_cost("full", circuit).two_qubit_gates,
+            "duration": duration(circuit, device.target),
+            "ideal": ideal,
+            "predicted": predicted,
+            "gain": predicted / round_.epochs / q,
+        }
+
+
+def _summary(config: Config, device: ModelDevice, rows: list[dict[str, Any]], classical: float) -> dict[str, Any]:
+    expected = forecast.forecast(config, device)
+    best_gain = max(row["gain"] for row in rows if row["k"])
+    speed_up = classical / expected.epochs if expected.epochs and not expected.cut_off else math.nan
+    if not expected.jobs:
+        speed_up = 1.0
+    summary = {"speed_up": speed_up, "best_gain": best_gain, "classical_epochs": classical, **expected._asdict()}
+    return summary | {"verdict": _verdict(config, expected, speed_up, best_gain)}
+
+
+def _verdict(config: Config, expected: forecast.Forecast, speed_up: float, best_gain: float) -> str:
+    if not expected.jobs:
+        return "nothing to gain. The agents would play classically, and no job would be sent."
+    gain, found = speed_up, f"The agents should learn in {speed_up:.1f}x fewer epochs than classical ones"
+    if math.isnan(speed_up):
+        gain, found = best_gain, f"The best round wins {best_gain:.1f}x as often per epoch as classical play"
+    elif speed_up < WORTH:
+        found = f"The agents would need {1 / speed_up:.2f}x the epochs of classical ones"
+    if gain < WORTH:
+        return f"not worth the QPU time. {found}."
+    cap = config.backend.max_qpu_seconds
+    if cap is not None and cap < expected.cap:
+        return f"worth running, with max_qpu_seconds raised from {cap:g} to {expected.cap:,}. {found}."
+    return f"worth running. {found}, and max_qpu_seconds = {expected.cap:,} should be enough."
