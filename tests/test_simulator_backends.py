@@ -51,7 +51,7 @@ def distribution(backend, round_):
 
 
 def small_tree(kind, layers=4, **settings):
-    epoch, policy = tree(layers, 1, "0110101"[:layers]).unroll(), random_policy(np.random.default_rng(1), 2, layers)
+    epoch, policy = tree(layers, 1, "011010110"[:layers]).unroll(), random_policy(np.random.default_rng(1), 2, layers)
     backend = simulator(kind, LogicalCompiler(epoch, "compact"), Round(uniform(2, layers), 1, PLAIN), **settings)
     return backend, epoch, policy
 
@@ -106,11 +106,14 @@ def test_without_noise_both_simulators_give_a_seed_the_same_shot():
     np.testing.assert_array_equal(*shots)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "method"), [("sparse", None), ("aer", None), ("aer", "density_matrix"), ("aer", "matrix_product_state")]
+)
 @pytest.mark.parametrize("error_rate", [0, 0.01])
-def test_a_shot_depends_on_neither_later_seeds_nor_earlier_calls(kind, error_rate):
-    fresh, _, policy = small_tree(kind, error_rate=error_rate)
-    used = small_tree(kind, error_rate=error_rate)[0]
+def test_a_shot_depends_on_neither_later_seeds_nor_earlier_calls(kind, method, error_rate):
+    settings = {"error_rate": error_rate, "aer_options": method and {"method": method}}
+    fresh, _, policy = small_tree(kind, **settings)
+    used = small_tree(kind, **settings)[0]
     round_ = Round(policy, 2, PLAIN)
     other = used.measure({Round(policy, 3, PLAIN): seeds(5), round_: seeds(60, 1)})[round_]
     shots = fresh.measure({round_: seeds(60)})[round_]
@@ -140,7 +143,7 @@ def test_caches_are_bounded_and_losing_them_changes_nothing(monkeypatch):
 
 
 def test_aer_does_not_use_its_own_fusion():
-    """It gave a wrong state for these gates on 15 qubits (aer #2245)."""
+    """From 15 qubits on Aer fuses gates by default, and has got such a run of them wrong (aer #2245)."""
     prepare = QuantumCircuit(15)
     prepare.h(range(15))
     prepare.cx(0, 1)
@@ -155,8 +158,8 @@ def test_aer_does_not_use_its_own_fusion():
 
 
 def test_auto_picks_by_size_and_names_its_choice():
-    assert [small_tree("auto", layers)[0].name for layers in (1, 7)] == ["aer", "sparse"]
-    assert small_tree("auto", 7, aer_options={"precision": "single"})[0].name == "aer"
+    assert [small_tree("auto", layers)[0].name for layers in (3, 9)] == ["aer", "sparse"]
+    assert small_tree("auto", 9, aer_options={"precision": "single"})[0].name == "aer"
 
 
 def test_without_noise_nothing_is_lost():

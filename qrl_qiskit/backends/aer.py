@@ -25,7 +25,8 @@ DEFAULTS = {"method": "statevector", "fusion_enable": False}  # Aer's own fusion
 RESERVED = ("memory", "noise_model", "seed_simulator", "shots")
 METHODS = ("statevector", "density_matrix", "matrix_product_state", "tensor_network")
 COPIES = 4  # of a state vector: the one that is kept, and those on its way into Aer and out again
-RUN_WIDTH = 4
+RUN_WIDTH = 4  # qubits in a merged gate: wider ones cost Aer more than they save
+SAMPLED_SHOTS = 1024
 
 
 class AerBackend(SteppingBackend[Complexes]):
@@ -57,9 +58,11 @@ class AerBackend(SteppingBackend[Complexes]):
         self._append_blocks(circuit, chain, 0, len(chain.blocks))
         circuit.add_register(ClassicalRegister(len(measured)))
         circuit.measure(measured, circuit.clbits)
-        # Aer's shot i takes the job's seed plus i, so the job's seed must be random (aer #1916).
-        data = self._run(circuit, shots=len(seeds), seed_simulator=int(seeds[0]) >> 2, memory=True)
-        values = np.array([int(value, 16) for value in data["memory"]])
+        # Where Aer samples one final state, the order of its shots depends on their number, so that is fixed.
+        shots = len(seeds) if self.noise and self._method != "density_matrix" else SAMPLED_SHOTS
+        # A noisy shot i takes the job's seed plus i, so the job's seed must be random (aer #1916).
+        jobs = (self._run(circuit, shots=shots, seed_simulator=int(seed) >> 2, memory=True) for seed in seeds[::shots])
+        values = np.array([int(value, 16) for data in jobs for value in data["memory"]])[: len(seeds)]
         return values ^ misread(self.noise.readout(measured), seeds) if self.noise else values
 
     def _append_blocks(self, circuit: QuantumCircuit, chain: Chain, start: int, stop: int) -> None:

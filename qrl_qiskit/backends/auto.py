@@ -12,7 +12,7 @@ from qrl_qiskit.devices.noise import DeviceNoise, UniformNoise
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Round
 
-AER_QUBITS = 4
+AER_QUBITS = 8  # up to here Aer is about as quick, and its noise needs no twirl
 
 
 def simulator(

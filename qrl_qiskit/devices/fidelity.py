@@ -1,19 +1,35 @@
-"""The one fidelity model, for placement, for the choice of k and for planning. It simulates nothing."""
+"""The one fidelity model, for placement, for the choice of k and for planning. It simulates nothing.
+
+A round succeeds with about F·G + (1 − F)·floor, where G is its ideal success and floor that of random actions.
+F = exp(−faults) counts the errors that the calibration predicts. Many errors leave a winner a winner, so some count
+for less than one: the weights are fitted to noisy simulations of trees and grids on five devices' models.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
 from qrl_qiskit.compiler.program import Program
-from qrl_qiskit.devices.schedule import WAIT, schedule
+from qrl_qiskit.devices.schedule import WAIT, calibration, schedule
 from qrl_qiskit.rounds import Fidelity
 
+WAIT_WEIGHT = 0.6  # a waiting qubit is often in a state that dephasing or decay leaves alone
+REFLECTION_WEIGHT = 0.65  # it spans actions that the reward may not depend on, and stands for the preparation too
 
-def duration(circuit: QuantumCircuit, target: Target) -> float:
-    """The seconds that a routed circuit takes."""
-    return schedule(circuit, target).seconds
+
+def predicted_fidelity(program: Program, target: Target) -> Fidelity:
+    """From a program with k ≥ 1, whose last iteration stands for them all."""
+    readout = math.prod(1 - error for error in readout_errors(target, program.measured))
+    return Fidelity(readout, _per_iteration(program, partial(block_fidelity, target=target, held=program.measured)))
+
+
+def uniform_fidelity(program: Program, error_rate: float) -> Fidelity:
+    """The same where every two-qubit gate has this average error, and nothing else has any."""
+    each = math.exp(-_gate_faults(error_rate, 2))
+    return Fidelity(1.0, _per_iteration(program, lambda block: each ** block.num_nonlocal_gates()))
 
 
 def block_fidelity(circuit: QuantumCircuit, target: Target, held: Sequence[int] = ()) -> float:
@@ -23,35 +39,33 @@ def block_fidelity(circuit: QuantumCircuit, target: Target, held: Sequence[int] 
     for position, on, seconds, error in schedule(circuit, target, held).slots:
         if position == WAIT:
             t1, t2 = times[on[0]]
-            faults += seconds * (0.25 / t1 + 0.5 / t2)
+            faults += WAIT_WEIGHT * seconds * (0.25 / t1 + 0.5 / t2)
         elif error:
             faults += _gate_faults(error, len(on))
     return math.exp(-faults)
 
 
-def predicted_fidelity(program: Program, target: Target) -> Fidelity:
-    """From a program with k ≥ 1, whose last iteration stands for them all."""
-    readout = math.prod(1 - error for error in readout_errors(target, program.measured))
-    blocks = program.steps[-1] if program.steps else ()
-    iteration = math.prod(block_fidelity(block, target, program.measured) for block in blocks)
-    return Fidelity(readout * block_fidelity(program.prepare, target), iteration)
-
-
-def uniform_fidelity(program: Program, error_rate: float) -> Fidelity:
-    """The same where every two-qubit gate has this average error, and nothing else has any."""
-    each = math.exp(-_gate_faults(error_rate, 2))
-    iteration = sum(block.num_nonlocal_gates() for block in program.steps[-1])
-    return Fidelity(each ** program.prepare.num_nonlocal_gates(), each**iteration)
+def duration(circuit: QuantumCircuit, target: Target) -> float:
+    """The seconds that a routed circuit takes."""
+    return schedule(circuit, target).seconds
 
 
 def coherence_times(target: Target) -> list[tuple[float, float]]:
     """Each qubit's T1 and T2 in seconds: endless where the device gives none, and T2 at most 2·T1 as physics has it."""
-    given = ((qubit.t1 or math.inf, qubit.t2 or math.inf) for qubit in target.qubit_properties)
+    qubits = target.qubit_properties or [None] * target.num_qubits
+    given = ((qubit.t1 or math.inf, qubit.t2 or math.inf) if qubit else (math.inf, math.inf) for qubit in qubits)
     return [(t1, min(t2, 2 * t1)) for t1, t2 in given]
 
 
 def readout_errors(target: Target, measured: Sequence[int]) -> list[float]:
-    return [target["measure"][qubit,].error or 0.0 for qubit in measured]
+    return [calibration(target, "measure", (qubit,))[1] for qubit in measured]
+
+
+def _per_iteration(program: Program, fidelity_of: Callable[[QuantumCircuit], float]) -> float:
+    if not program.steps:
+        return 1.0
+    oracle, reflection = program.steps[-1]
+    return fidelity_of(oracle) * fidelity_of(reflection) ** REFLECTION_WEIGHT
 
 
 def _gate_faults(error: float, qubits: int) -> float:

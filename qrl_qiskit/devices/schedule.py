@@ -7,6 +7,8 @@ from typing import NamedTuple
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
+from qrl_qiskit.errors import InputError
+
 WAIT = -1
 
 
@@ -24,6 +26,14 @@ class Schedule(NamedTuple):
     seconds: float
 
 
+def calibration(target: Target, name: str, qubits: tuple[int, ...]) -> tuple[float, float]:
+    """A gate's seconds and its average error, each 0 where the device reports none."""
+    if name not in target or (qubits not in (places := target[name]) and None not in places):
+        raise InputError(f"the device has no {name!r} on qubits {qubits}: route the circuit for it first")
+    reported = places.get(qubits)
+    return (reported.duration or 0.0, reported.error or 0.0) if reported else (0.0, 0.0)
+
+
 def schedule(block: QuantumCircuit, target: Target, held: Iterable[int] = ()) -> Schedule:
     """The block between two barriers. A qubit waits from its first gate on, or from the start if it is in `held`."""
     number = {qubit: index for index, qubit in enumerate(block.qubits)}
@@ -32,14 +42,14 @@ def schedule(block: QuantumCircuit, target: Target, held: Iterable[int] = ()) ->
     for position, item in reversed(list(enumerate(block.data))):
         qubits = tuple([number[qubit] for qubit in item.qubits])
         end = max([ahead[qubit] for qubit in qubits])
-        calibration = None if item.name == "barrier" else target[item.name][qubits]
-        seconds = (calibration and calibration.duration) or 0.0
+        name = item.name
+        seconds, error = (0.0, 0.0) if name == "barrier" else calibration(target, name, qubits)
         for qubit in qubits:
             if end > ahead[qubit]:
                 slots.append(Slot(WAIT, (qubit,), end - ahead[qubit]))
             ahead[qubit] = end + seconds
-        if item.name != "barrier":
-            slots.append(Slot(position, qubits, seconds, (calibration and calibration.error) or 0.0))
+        if name != "barrier":
+            slots.append(Slot(position, qubits, seconds, error))
     total = max(ahead.values(), default=0.0)
     slots += [Slot(WAIT, (qubit,), total - ahead[qubit]) for qubit in held if total > ahead[qubit]]
     return Schedule(slots[::-1], total)
