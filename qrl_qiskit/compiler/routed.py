@@ -1,7 +1,6 @@
 """Compiles rounds into the native gates of one device."""
 
 import math
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 

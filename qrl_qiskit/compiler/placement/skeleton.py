@@ -1,7 +1,6 @@
 """A block as the router sees it: two-qubit gates, the one-qubit gates that lead up to each, and its mirror symmetry."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,12 +37,11 @@ class Skeleton:
     actions: int
     pairs: Ints
     mirrored: NDArray[np.bool_]
-    steady: NDArray[np.bool_]  # whether each qubit of a pair keeps its value until the way back passes that pair
-    last_use: Ints  # of each qubit on the way out
+    steady_from: Ints  # for each qubit, the first pair from which it keeps its value until the way back passes there
 
     @cached_property
     def key(self) -> tuple:
-        return self.actions, *(array.tobytes() for array in (self.pairs, self.mirrored, self.steady, self.last_use))
+        return self.actions, *(array.tobytes() for array in (self.pairs, self.mirrored, self.steady_from))
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -94,12 +92,15 @@ def block_of(gates: Sequence[Gate], actions: int, closed: bool) -> Block:
     pairs = np.array([link.gate.qubits for link in links], np.int64).reshape(-1, 2)
     if not closed:
         never = np.full(qubits, len(pairs))
-        skeleton = Skeleton(actions, pairs, np.ones(len(pairs), bool), np.zeros(pairs.shape, bool), never)
+        skeleton = Skeleton(actions, pairs, np.ones(len(pairs), bool), never)
         return Block(links, waiting, closed, skeleton)
     mirrored = _mirrored(pairs.tolist())
-    way_out, last_use = pairs[: len(mirrored)], np.full(qubits, -1)
-    np.maximum.at(last_use, way_out, np.arange(len(way_out))[:, None])
-    return Block(links, waiting, closed, Skeleton(actions, way_out, mirrored, _steady(links, mirrored), last_use))
+    return Block(
+        links,
+        waiting,
+        closed,
+        Skeleton(actions, pairs[: len(mirrored)], mirrored, _steady_from(links, mirrored, qubits)),
+    )
 
 
 def _with_flips_deferred(gates: Sequence[Gate]) -> list[Gate]:
@@ -135,19 +136,23 @@ def _mirrored(pairs: list[list[int]]) -> NDArray[np.bool_]:
     return np.array(marks, bool)
 
 
-def _steady(links: list[Link], mirrored: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    uses: dict[int, list[int]] = {}
-    changes: dict[int, list[int]] = {}  # how often a qubit's value may have changed, up to and with each of its uses
-    for index, (gate, leading, _) in enumerate(links):
-        for side, qubit in enumerate(gate.qubits):
-            changed = (gate.name == "cx" and side == 1) or any(one.name not in DIAGONAL for one in leading[side])
-            uses.setdefault(qubit, []).append(index)
-            counts = changes.setdefault(qubit, [])
-            counts.append(changed + (counts[-1] if counts else 0))
-    steady, passed = np.zeros((len(mirrored), 2), bool), len(links) - 1
-    for index, (link, repeated) in enumerate(zip(links, mirrored.tolist(), strict=False)):
-        for side, qubit in enumerate(link.gate.qubits[: 1 if link.gate.name == "cx" else 2]):
-            first, last = (changes[qubit][bisect_right(uses[qubit], end) - 1] for end in (index, passed))
-            steady[index, side] = first == last
-        passed -= repeated
-    return steady
+def _steady_from(links: list[Link], mirrored: NDArray[np.bool_], qubits: int) -> Ints:
+    """Follows the block outwards from its middle, until each qubit meets a gate that may change its value."""
+    steady_from = np.zeros(qubits, np.int64)
+    unsettled: dict[int, bool] = {}  # whether gates that lead up to a qubit's first link inside may change it
+    back = len(mirrored)
+
+    def changes(link: Link, side: int) -> bool:
+        return any(gate.name not in DIAGONAL for gate in link.leading[side])
+
+    for index in reversed(range(len(mirrored))):
+        link = links[index]
+        for side, qubit in enumerate(link.gate.qubits):
+            changed = unsettled.get(qubit, False) or (link.gate.name == "cx" and side == 1)
+            unsettled[qubit] = changes(link, side)
+            if mirrored[index]:
+                changed |= changes(links[back], side) or (links[back].gate.name == "cx" and side == 1)
+            if changed and not steady_from[qubit]:
+                steady_from[qubit] = index + 1
+        back += mirrored[index]
+    return steady_from
