@@ -21,5 +21,8 @@ def reservation(estimate: float, overruns: int = 0) -> int:
 
 
 def lookahead(rep_delay: float) -> int:
-    """Rounds that an agent draws in advance: about as many as cost a hundred agents half a job's fixed charge."""
-    return min(32, max(8, round(JOB_SECONDS / 2 / 100 / execution_seconds(rep_delay, 0))))
+    """Rounds that an agent draws in advance. Fewer mean more jobs, and more mean shots that are never needed.
+
+    For 100 agents on the trees, the forecast QPU time is least near 16 on Heron, and near 8 on the slower Nighthawk.
+    """
+    return 16 if rep_delay < 1e-3 else 8

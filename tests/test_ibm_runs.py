@@ -1,0 +1,73 @@
+"""Whole experiments on the `ibm` backend, against the loopback server."""
+
+# ruff: noqa: F811 (fixtures are imported)
+
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from loopback import TOKEN
+from loopback_client import clock, server  # noqa: F401
+
+from qrl_qiskit import Config, Paused, Results, example, plan, run
+from qrl_qiskit.cli import main
+
+SMALL = {
+    "agents": 6,
+    "arms": ["hybrid"],
+    "environment.layers": 3,
+    "environment.reward_exponent": 0,
+    "search.schedule": "bbht",
+    "search.k_max": 2,
+    "stop.rewards": 2,
+    "backend.device": "ibm_manila",
+}
+
+
+def test_100_agents_learn_the_8_layer_tree_in_15_jobs_and_a_minute(server, tmp_path):
+    server.device.error = 0.004  # about what Boston's gates and idle time add up to
+    config = Config.load(example("ibm"), {"run.workers": 1})
+    expected = plan(config).devices.iloc[0]
+    assert "POST /jobs" not in server.requests
+    summary = run(config, tmp_path).summary
+    hybrid, usage = summary["arms"]["hybrid"], summary["ibm"]
+    assert (hybrid["agents"], hybrid["unfinished"]) == (100, 0)
+    assert hybrid["speed_up"]["epochs"]["ratio"] > 2
+    assert usage["jobs"] == len(server.jobs) <= 15
+    assert usage["qpu_seconds"] == pytest.approx(server.charged)
+    assert max(server.charged, usage["estimated_seconds"]) <= 60
+    assert expected.jobs == pytest.approx(len(server.jobs), rel=0.35)
+    assert expected.qpu_seconds == pytest.approx(server.charged, rel=0.35)
+
+
+def test_a_run_in_many_sittings_ends_as_an_unbroken_one(server, tmp_path):
+    config = Config.load(example("ibm"), SMALL)
+    unbroken = run(config, tmp_path / "unbroken")
+    jobs = len(server.jobs)
+    server.reset()
+    with pytest.raises(Paused, match="max_qpu_seconds = 6"):
+        run(config.with_values({"backend.max_qpu_seconds": 6}), tmp_path / "broken")
+    so_far = Results(tmp_path / "broken").summary["arms"]["hybrid"]
+    assert so_far["unfinished"] and so_far["rewards"]["mean"] > 0
+    with pytest.raises(Paused, match="is queued"):
+        run(config.with_values({"backend.wait": False}), tmp_path / "broken")
+    assert run(config, tmp_path / "broken").rounds.equals(unbroken.rounds)
+    assert len(server.jobs) == jobs
+    topped_up = run(config.with_values({"agents": 8}), tmp_path / "broken").rounds
+    assert topped_up[topped_up["agent"] < 6].equals(unbroken.rounds)
+
+
+def test_the_commands_submit_show_and_cancel(server, tmp_path):
+    server.queueing = True
+    settings = [f"--set={key}={json.dumps(value)}" for key, value in (SMALL | {"backend.wait": False}).items()]
+    command = ["-c", "from qrl_qiskit.cli import main; main()", "run", example("ibm"), "--out", tmp_path, *settings]
+    left = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+    assert left.returncode == 1
+    assert "job0 is queued" in left.stderr
+    assert not any(word in left.stdout + left.stderr for word in ("Traceback", "Warning", "WARNING", TOKEN))
+    assert not any(TOKEN.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert "QUEUED" in CliRunner().invoke(main, ["jobs", str(tmp_path)]).output
+    assert "CANCELLED" in CliRunner().invoke(main, ["jobs", str(tmp_path), "--cancel"]).output
+    assert server.jobs["job0"]["state"]["status"] == "Cancelled"

@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+import pytest
+from strategies import distribution, winners
+
+from qrl_qiskit import Config, InputError, example, plan, run
+from qrl_qiskit.backends.auto import simulator
+from qrl_qiskit.compiler.routed import DeviceCompiler
+from qrl_qiskit.devices.targets import load_fake
+from qrl_qiskit.rounds import Round, RoundForm
+
+
+@pytest.fixture(scope="module")
+def config():
+    return Config.load(example("noisy_tree"), {"environment.layers": 6, "environment.reward_exponent": 2})
+
+
+@pytest.fixture(scope="module")
+def planned(config):
+    return plan(config, ["fake_manila", "fake_guadalupe", "fake_boston"])
+
+
+def test_rows_match_the_circuits_and_their_noisy_simulation(config, planned):
+    epoch, target, form = config.environment.build().unroll(), load_fake("fake_boston").target, RoundForm(1)
+    compiler = DeviceCompiler(epoch, "compact", target)
+    backend = simulator("sparse", compiler, Round(planned.policies["fresh"], 1, form), target=target)
+    rows = planned.rounds.query("device == 'fake_boston' and 1 <= k <= 3 and gain > 1")
+    assert set(rows["policy"]) == {"fresh", "trained"}
+    for row in rows.itertuples():
+        round_ = Round(planned.policies[row.policy], row.k, form)
+        q = distribution(round_.policy)[winners(epoch)].sum()
+        assert row.ideal == pytest.approx(math.sin((2 * row.k + 1) * math.asin(q**0.5)) ** 2)
+        assert row.gain == pytest.approx(row.predicted / (row.k + 1) / q)
+        circuit = compiler.program(round_).circuit()
+        assert row.two_qubit_gates == circuit.count_ops()["cz"]
+        assert row.duration == pytest.approx(circuit.estimate_duration(target), rel=0.05)
+        seeds = np.random.default_rng(row.k).integers(2**64, size=1000, dtype=np.uint64)
+        wins = epoch.weights_along(backend.measure({round_: seeds})[round_]).any(1)
+        assert row.predicted == pytest.approx(wins.mean(), rel=0.2)
+
+
+def test_devices_are_ranked_and_each_gets_a_verdict(planned):
+    assert planned.devices["device"].tolist() == ["fake_boston", "fake_guadalupe", "fake_manila"]
+    best, _, narrow = planned.devices["verdict"]
+    assert best.startswith("worth running") and narrow.startswith("it cannot run this")
+    assert all(words in str(planned) for words in (best, narrow, "k_max", "QPU seconds", "Best first"))
+
+
+def test_the_forecast_is_of_the_learning_times_that_a_run_gives(config, planned):
+    results = run(config.with_values({"agents": 150, "run.workers": 1, "backend.kind": "sparse"}))
+    arms, best = results.summary["arms"], planned.devices.iloc[0]
+    assert best.epochs == pytest.approx(arms["hybrid"]["epochs"]["mean"], rel=0.2)
+    assert best.classical_epochs == pytest.approx(arms["classical"]["epochs"]["mean"], rel=0.2)
+
+
+def test_a_device_that_is_too_noisy_costs_nothing_unless_k_is_forced(config):
+    deep = config.with_values({"environment.layers": 10, "environment.reward_exponent": 4})
+    (device,) = plan(deep, "fake_melbourne").devices.itertuples()
+    assert (device.jobs, device.qpu_seconds, device.speed_up) == (0, 0, 1)
+    assert device.verdict.startswith("nothing to gain")
+    forced = deep.with_values({"search.schedule": "fixed", "search.k": 5, "search.k_max": 5, "agents": 1000})
+    (device,) = plan(forced.with_values({"stop.rewards": 1}), "fake_melbourne").devices.itertuples()
+    assert device.jobs > 0 and device.speed_up < 0.5
+    assert device.verdict.startswith("not worth")
+
+
+def test_a_cap_that_is_too_low_is_named(config):
+    changes = {"environment.layers": 4, "environment.reward_exponent": 0, "backend.max_qpu_seconds": 1}
+    (device,) = plan(config.with_values(changes)).devices.itertuples()
+    assert f"raised from 1 to {device.cap}" in device.verdict
+
+
+@pytest.mark.parametrize(
+    "devices, words", [((), "needs a device"), (["fake_bostn"], "fake_boston"), (["fake_manila"], "qubits")]
+)
+def test_bad_input(config, devices, words):
+    with pytest.raises(InputError, match=words):
+        plan(Config.from_dict(config.to_dict() | {"backend": {}}), devices)
