@@ -5,9 +5,11 @@ Whatever is computed and later undone by its exact inverse may carry any phase. 
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
 
 
 class Gate(NamedTuple):
@@ -46,9 +48,18 @@ def two_qubit_count(gates: Iterable[Gate]) -> int:
 def append_gates(circuit: QuantumCircuit, gates: Iterable[Gate]) -> QuantumCircuit:
     """Appends in place, and returns the circuit."""
     wires = circuit.qubits
-    for name, qubits, angle in gates:
-        getattr(circuit, name)(*(() if angle is None else (angle,)), *(wires[qubit] for qubit in qubits))
+    for name, qubits, angle in gates:  # by Qiskit's documented fast path, which checks nothing
+        params = () if angle is None else (float(angle),)
+        circuit._append(_template(name, len(qubits), len(params)).replace(None, [wires[q] for q in qubits], (), params))
     return circuit
+
+
+@cache
+def _template(name: str, qubits: int, params: int) -> CircuitInstruction:
+    """From a circuit: one made from a gate object would keep that object's angle in all its copies."""
+    circuit = QuantumCircuit(qubits)
+    getattr(circuit, name)(*[0.0] * params, *range(qubits))
+    return circuit.data[0]
 
 
 def and_into(outer: int, inner: int, target: int) -> list[Gate]:

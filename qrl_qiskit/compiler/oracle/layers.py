@@ -1,12 +1,13 @@
 """An epoch as layers that read action qubits, and the smallest such automaton that tells winners from losers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import EpochAutomaton, Ints
-from qrl_qiskit.compiler.oracle.lookup import Bools
+
+Bools = NDArray[np.bool_]
 
 
 class Layer(NamedTuple):
@@ -23,37 +24,46 @@ class Layer(NamedTuple):
 
 
 class Decider(NamedTuple):
-    """Layers that lead from node 0 to a last node that has `won` or not."""
+    """Layers that lead from node 0 to a last node that has `won` or not.
+
+    A cut is a place between layers. The methods' lists run from the cut before the first to the one after the last.
+    """
 
     layers: list[Layer]
     won: Bools
 
     def hopeful(self) -> list[Bools]:
-        """For each cut, from before the first layer to after the last, the nodes that can still win."""
+        """The nodes that can still win."""
         cuts = [self.won]
         for layer in self.layers[::-1]:
-            cuts.append(cuts[-1][layer.successors].any(1))
+            cuts.append(cuts[-1][layer.successors].sum(1) > 0)
+        return cuts[::-1]
+
+    def classes(self) -> list[Ints]:
+        """One number for the nodes that win on the same continuations. It rises with the share of those that win."""
+        cuts = [np.unique(self.won, return_inverse=True)[1]]
+        share = self.won.astype(np.float64)
+        for layer in self.layers[::-1]:
+            share = share[layer.successors].mean(1)
+            rows = list(map(tuple, np.column_stack([share, cuts[-1][layer.successors]]).tolist()))
+            numbers = {row: number for number, row in enumerate(sorted(set(rows)))}
+            cuts.append(np.array([numbers[row] for row in rows]))
         return cuts[::-1]
 
     def minimised(self) -> "Decider":
-        """Merges the nodes that win on the same continuations, and drops those that nothing reaches."""
-        reached = [np.zeros(1, np.int64)]
-        for layer in self.layers:
-            reached.append(np.unique(layer.successors[reached[-1]]))
-        won = np.unique(self.won[reached[-1]])
-        classes, merged = np.searchsorted(won, self.won), []
-        for layer, nodes in zip(self.layers[::-1], reached[-2::-1], strict=True):
-            rows, inverse = np.unique(classes[layer.successors[nodes]], axis=0, return_inverse=True)
-            classes = np.zeros(len(layer.successors), np.int64)
-            classes[nodes] = inverse.ravel()
-            merged.append(layer._replace(successors=rows))
-        return Decider(merged[::-1], won)
+        """Has a node for each class that can be reached."""
+        layers, nodes, classes = [], np.zeros(1, np.int64), self.classes()
+        for layer, after in zip(self.layers, classes[1:], strict=True):
+            onward = layer.successors[nodes]
+            _, first, renumbered = np.unique(after[onward].ravel(), return_index=True, return_inverse=True)
+            layers.append(layer._replace(successors=renumbered.reshape(onward.shape)))
+            nodes = onward.ravel()[first]
+        return Decider(layers, self.won[nodes])
 
 
 def decider_of(epoch: EpochAutomaton) -> Decider:
-    qubits: Sequence[int] = range(epoch.bits * epoch.length)
     layers = [
-        Layer(tuple(qubits[t * epoch.bits : (t + 1) * epoch.bits]), np.arange(epoch.actions), successors)
+        Layer(tuple(range(t * epoch.bits, (t + 1) * epoch.bits)), np.arange(epoch.actions), successors)
         for t, successors in enumerate(epoch.successors)
     ]
     return Decider(layers, epoch.won[-1])

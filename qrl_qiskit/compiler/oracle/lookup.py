@@ -3,21 +3,19 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.compiler.logic import Gate, conjugated, cx, ry, x
 from qrl_qiskit.compiler.oracle import nest_search
+from qrl_qiskit.compiler.oracle.layers import Bools
 
-Bools = NDArray[np.bool_]
-
-PAIRS = 2**20  # of points, up to which unneeded inputs are looked for
-SPARSEST = 64  # a walk's table may have this many entries a point
-UNAFFORDABLE = 2**60
+SAMPLE = 256  # points of each value from which the inputs are first chosen
 SUPPORTS = 6  # sets of inputs that are followed at a time
+SPARSEST = 64  # table entries a point, past which a walk is priced at its worst without building the table
 
 
 class Nest(NamedTuple):
@@ -26,30 +24,47 @@ class Nest(NamedTuple):
     frames: Ints
     paulis: Ints
 
-    def gates(self, inputs: Sequence[int], target: int, frame: int = 0) -> list[Gate]:
-        *controlled, constant = self.paulis[frame].tolist()
-        gates = [(x(target), ry(math.pi, target), Gate("p", (target,), math.pi))[constant - 1]] if constant else []
-        for qubit, pauli in zip(inputs, controlled, strict=True):
-            if pauli:
-                turn = [Gate("p", (target,), math.pi / 2)] * (pauli == 2)
-                gates += conjugated(turn, [Gate("cz" if pauli == 3 else "cx", (qubit, target))])
-        for child, (parent, selector, kept) in enumerate(self.frames[:, :3].tolist()):
-            if child and parent == frame and (inside := self.gates(inputs, target, child)):
+    def gates(self, inputs: Sequence[int], target: int, shuffler: Random | None = None, frame: int = 0) -> list[Gate]:
+        """A frame's parts commute up to a phase, so `shuffler` may put them in another order."""
+        parts = []
+        for child, (parent, selector, kept) in enumerate(self.frames[:, : nest_search.FLIPS].tolist()):
+            if child and parent == frame and (inside := self.gates(inputs, target, shuffler, child)):
                 turn = [Gate(("rx", "ry", "p")[kept], (target,), math.pi / 4)]
                 exchange = conjugated(turn, [Gate("cx" if kept else "cz", (inputs[selector], target))])
-                gates += exchange + inside + exchange
-        return gates
+                parts.append(exchange + inside + exchange)
+        *controlled, constant = self.paulis[frame].tolist()
+        for qubit, pauli in zip(inputs[::-1], controlled[::-1], strict=True):
+            if pauli:
+                turn = [Gate("p", (target,), math.pi / 2)] * (pauli == 2)
+                parts.append(conjugated(turn, [Gate("cz" if pauli == 3 else "cx", (qubit, target))]))
+        if shuffler:
+            shuffler.shuffle(parts)
+        if constant:
+            parts.append([(x(target), ry(math.pi, target), Gate("p", (target,), math.pi))[constant - 1]])
+        return [gate for part in parts for gate in part]
 
 
 class Walk(NamedTuple):
-    """A multiplexed Ry: a rotation for each parity in the function's Walsh spectrum, in Gray-code order."""
+    """A multiplexed Ry by π on `ones`: a rotation for each parity in the Walsh spectrum, in Gray-code order."""
 
-    angles: Floats
-    toggles: Ints
+    ones: Ints
+    width: int
 
-    def gates(self, inputs: Sequence[int], target: int) -> list[Gate]:
+    def steps(self) -> tuple[Floats, Ints]:
+        """Each rotation's angle, and the inputs whose CX follow it."""
+        spectrum = np.zeros(2**self.width, np.int64)
+        spectrum[self.ones] = 1
+        for _ in range(self.width):
+            even, odd = spectrum[::2], spectrum[1::2]
+            spectrum = np.concatenate([even + odd, even - odd])
+        parities = np.arange(len(spectrum)) ^ np.arange(len(spectrum)) >> 1
+        parities = parities[spectrum[parities] != 0]
+        return spectrum[parities] * math.pi / len(spectrum), parities ^ np.roll(parities, -1)
+
+    def gates(self, inputs: Sequence[int], target: int, shuffler: Random | None = None) -> list[Gate]:
         gates, flips = [], [cx(qubit, target) for qubit in inputs]
-        for angle, toggled in zip(self.angles.tolist(), self.toggles.tolist(), strict=True):
+        angles, toggles = self.steps()
+        for angle, toggled in zip(angles.tolist(), toggles.tolist(), strict=True):
             gates += [ry(angle, target), *(flips[bit] for bit in set_bits(toggled))]
         return gates
 
@@ -67,57 +82,58 @@ def set_bits(word: int) -> list[int]:
     return [bit for bit in range(word.bit_length()) if word >> bit & 1]
 
 
-def cheapest_lookup(points: Ints, values: Bools, enough: int, effort: int) -> Lookup:
-    """The look-up that takes each of `points` to its value. The lowest `enough` bits tell all points apart."""
+def cheapest_lookup(points: Ints, values: Bools, effort: int) -> Lookup:
+    """Takes each of the distinct `points` to its value. More `effort` never gives a higher cost."""
     lookups = []
-    for support in _supports(points[values], points[~values], enough):
+    for support in _supports(points[values], points[~values]):
         bits = set_bits(support)
         packed = (points[:, None] >> np.array(bits, np.int64) & 1) @ (2 << np.arange(len(bits))) | values
-        lookups.append(Lookup(bits, *_synthesise(np.unique(packed).tobytes(), len(bits), effort)))
+        lookups.append(Lookup(bits, *_synthesise(tuple(sorted(set(packed.tolist()))), len(bits), effort)))
     return min(lookups, key=lambda lookup: lookup.cost)
 
 
-def _supports(ones: Ints, zeros: Ints, enough: int) -> list[int]:
-    """A few of the smallest sets of bits that tell `ones` from `zeros`, by a beam search for hitting sets."""
-    if len(ones) * len(zeros) > PAIRS:
-        return [2**enough - 1]
-    differences = (ones[:, None] ^ zeros).ravel()
-    forced = int(np.bitwise_or.reduce(differences[differences & (differences - 1) == 0]))
-    beam = [(forced, differences[differences & forced == 0])]
+def _supports(ones: Ints, zeros: Ints) -> list[int]:
+    """A few small sets of bits that tell `ones` from `zeros`: fitted to a sample of pairs, then to those missed."""
+    differences = (ones[:: len(ones) // SAMPLE + 1, None] ^ zeros[:: len(zeros) // SAMPLE + 1]).ravel()
+    supports = _hitting_sets(differences)
+    if len(differences) == len(ones) * len(zeros):
+        return supports
+    while len(missed := _confused(ones, zeros, supports[0])):
+        supports = _hitting_sets(differences := np.concatenate([differences, missed]))
+    return [support for support in supports if not len(_confused(ones, zeros, support))]
+
+
+def _confused(ones: Ints, zeros: Ints, support: int) -> Ints:
+    """The differences of some pairs that agree on `support`, if any do."""
+    _, one, zero = np.intersect1d(ones & support, zeros & support, return_indices=True)
+    return ones[one] ^ zeros[zero]
+
+
+def _hitting_sets(words: Ints) -> list[int]:
+    """A beam search for the fewest bits of which every word has one."""
+    forced = int(np.bitwise_or.reduce(words[words & (words - 1) == 0]))
+    beam = [(forced, words[words & forced == 0])]
     while len(beam[0][1]):
         onward = {}
-        for support, missed in beam:
+        for chosen, missed in beam:
             for bit in set_bits(int(missed[np.bitwise_count(missed).argmin()])):
-                onward[support | 1 << bit] = missed[missed & 1 << bit == 0]
+                onward[chosen | 1 << bit] = missed[missed & 1 << bit == 0]
         beam = sorted(onward.items(), key=lambda entry: len(entry[1]))[:SUPPORTS]
-    return [support for support, missed in beam if not len(missed)]
+    return [chosen for chosen, missed in beam if not len(missed)]
 
 
-@lru_cache(maxsize=4096)
-def _synthesise(table: bytes, width: int, effort: int) -> tuple[int, Nest | Walk, int | None]:
+@lru_cache(maxsize=2048)
+def _synthesise(table: tuple[int, ...], width: int, effort: int) -> tuple[int, Nest | Walk, int | None]:
     """Each word of `table` is a point, shifted left to make room for its value."""
-    words = np.frombuffer(table, np.int64)
+    words = np.array(table)
     ones = words[words & 1 == 1] >> 1
     pattern = int(ones[0]) if len(ones) == 1 else None
     if len(words) <= nest_search.POINTS:
-        columns = (words | 2 << width) >> np.arange(width + 2)[:, None] & 1
-        tables = columns @ (1 << np.arange(len(words)))
-        nest = Nest(np.zeros((nest_search.FRAMES, 6), np.int64), np.zeros((nest_search.FRAMES, width + 1), np.int64))
-        size, cost = nest_search.search(tables[1:], tables[0], 2 + effort // len(words), *nest)
-        if size:
-            return cost, Nest(nest.frames[:size], nest.paulis[:size]), pattern
-    if 2**width > SPARSEST * len(words):
-        return UNAFFORDABLE, Walk(np.zeros(0), np.zeros(0, np.int64)), pattern
-    walk = _walk(ones, width)
-    return int(np.bitwise_count(walk.toggles).sum()), walk, pattern
-
-
-def _walk(ones: Ints, width: int) -> Walk:
-    spectrum = np.zeros(2**width, np.int64)
-    spectrum[ones] = 1
-    for _ in range(width):
-        even, odd = spectrum[::2], spectrum[1::2]
-        spectrum = np.concatenate([even + odd, even - odd])
-    parities = np.arange(2**width) ^ np.arange(2**width) >> 1
-    parities = parities[spectrum[parities] != 0]
-    return Walk(spectrum[parities] * math.pi / 2**width, parities ^ np.roll(parities, -1))
+        columns = (words | 2 << width) >> np.arange(width + 2)[:, None] & 1  # the value, the inputs, and a constant 1
+        wanted, *inputs = columns @ (1 << np.arange(len(words)))
+        frames, paulis, cost = nest_search.cheapest_nest(np.array(inputs), wanted, 2 + effort // len(words))
+        if len(frames):
+            return cost, Nest(frames, paulis), pattern
+    walk = Walk(ones, width)
+    cost = 2**width if 2**width > SPARSEST * len(words) else int(np.bitwise_count(walk.steps()[1]).sum())
+    return cost, walk, pattern

@@ -7,7 +7,7 @@ The cost is two gates a frame and one a controlled Pauli. Truth tables have a bi
 """
 
 import numpy as np
-from numba import njit
+from numba import int64, njit
 
 from qrl_qiskit.automaton import Ints
 
@@ -17,6 +17,16 @@ TRIED = 12  # frames among which each new one is chosen
 
 # A frame is a row: its parent, its selector, the Pauli that it keeps, and the points where X, Y and Z flip the target.
 PARENT, SELECTOR, KEPT, FLIPS = 0, 1, 2, 3
+
+
+def cheapest_nest(inputs: Ints, wanted: int, attempts: int) -> tuple[Ints, Ints, int]:
+    """The frames, their Paulis and the cost, for truth tables of which the last input's is the constant 1.
+
+    `paulis[frame, input]` is 0, or 1 to 3 for X, Y and Z. There are no frames if nothing was found.
+    """
+    frames, paulis = np.zeros((FRAMES, FLIPS + 3), np.int64), np.zeros((FRAMES, len(inputs)), np.int64)
+    size, cost = _anneal(inputs, wanted, attempts, frames, paulis)
+    return frames[:size], paulis[:size], cost
 
 
 @njit(cache=True)
@@ -63,16 +73,16 @@ def _open(frames: Ints, frame: int, choice: int, inputs: Ints) -> None:
     frames[frame, one], frames[frame, other] = frames[parent, one] ^ exchanged, frames[parent, other] ^ exchanged
 
 
-@njit(cache=True)
+@njit(cache=True, locals={"rank": int64, "best": int64})  # else each callee is also compiled for the literal 0
 def _grow(frames: Ints, size: int, inputs: Ints, wanted: int, limit: int, random: Ints) -> int:
     """Adds frames until they can express `wanted`. Returns their number, or 0 if that would pass `limit`."""
-    basis, rank = np.empty(POINTS + 1, np.int64), np.int64(0)
+    basis, rank = np.empty(POINTS + 1, np.int64), 0
     for frame in range(size):
         rank = _extend(basis, rank, frames, frame, inputs)
     while _reduce(basis, rank, wanted):
         if size >= limit:
             return 0
-        best, best_rank = np.int64(0), -1
+        best, best_rank = 0, -1
         for _ in range(TRIED):
             choice = _draw(random, 3 * size * (len(inputs) - 1))
             _open(frames, size, choice, inputs)
@@ -106,17 +116,14 @@ def _choose_paulis(frames: Ints, size: int, inputs: Ints, wanted: int, paulis: I
             rank += 1
         terms[item] = term
     for _ in range(4 + rank // 2):
-        solution, entering, first = terms[items], 0, _draw(random, items)
-        fewest = _ones(solution & paid)
+        solution, first = terms[items], _draw(random, items)
+        entering, leaving = first, terms[first] & paid & ~solution  # an exchange that keeps the solution
+        fewest = _ones(solution & paid) - _draw(random, 2)  # half of the time, an equally sparse one will do
         for offset in range(items):
             item = first + offset - (items if first + offset >= items else 0)
-            if _ones((solution ^ terms[item]) & paid) < fewest and terms[item] & paid & ~solution | (
-                _ones(terms[item] & paid) > 1
-            ):
-                entering, fewest = item, _ones((solution ^ terms[item]) & paid)
-        leaving = terms[entering] & paid & solution
-        if not entering or _draw(random, 2) and fewest + 1 == _ones(solution & paid):
-            entering, leaving = first, terms[first] & paid & ~solution
+            count = _ones((solution ^ terms[item]) & paid)
+            if count < fewest and _ones(terms[item] & paid) > 1:
+                entering, leaving, fewest = item, terms[item] & paid & solution, count
         if not leaving:
             continue
         for _ in range(_draw(random, _ones(leaving))):
@@ -146,17 +153,13 @@ def _keep(frames: Ints, size: int, kept: Ints, into: Ints) -> int:
     return count
 
 
-@njit(cache=True)
-def search(inputs: Ints, wanted: int, attempts: int, best: Ints, best_paulis: Ints) -> tuple[int, int]:
-    """Anneals by cutting a branch off the tree and growing it again. The last of `inputs` is the constant 1.
-
-    Writes the frames to `best`, and to `best_paulis[frame, input]` 0, or 1 to 3 for X, Y and Z. Returns the number of
-    frames, which is 0 if nothing was found, and the cost.
-    """
+@njit(cache=True, locals={"size": int64, "cost": int64})
+def _anneal(inputs: Ints, wanted: int, attempts: int, best: Ints, best_paulis: Ints) -> tuple[int, int]:
+    """Each attempt cuts a branch or two off the tree and grows it again. Returns the best one's size and cost."""
     current, trial, paulis = np.zeros(best.shape, np.int64), np.zeros(best.shape, np.int64), best_paulis.copy()
     marks, random = np.empty(FRAMES, np.int64), np.ones(1, np.int64)
     current[0, FLIPS] = current[0, FLIPS + 1] = inputs[-1]
-    size, cost, best_size, best_cost = np.int64(1), 4 * POINTS, 0, 4 * POINTS
+    size, cost, best_size, best_cost = 1, 4 * POINTS, 0, 4 * POINTS
     for _ in range(attempts):
         marks[:] = 1
         for _ in range(1 + _draw(random, 2) if size > 1 else 0):

@@ -2,6 +2,8 @@
 
 import math
 from functools import cached_property
+from random import Random
+from typing import Literal, NamedTuple
 
 from qiskit import QuantumCircuit, QuantumRegister
 
@@ -10,39 +12,53 @@ from qrl_qiskit.compiler.logic import Gate, append_gates, conjugated, inverse, m
 from qrl_qiskit.compiler.oracle.plans import Computation, Plan, compact_plans, percept_plans
 from qrl_qiskit.compiler.program import OracleForm
 
-ROOM = 52  # qubits in all that leave space for routing in a 64-bit basis state
-QUBIT_COST = 3  # the two-qubit gates that one more qubit must save
+ROOM = 52  # qubits in all, so that a routed circuit's basis states still fit in a 64-bit word
+DEAREST = 2.5  # how many times the cheapest plan's gates a narrower one may cost
+SHUFFLED, SHUFFLED_COST = 8, 500  # at most so many further orders of gates are offered, of so much cost together
+
+
+class _Style(NamedTuple):
+    """How a plan becomes gates: the form of the last multi-controlled gate, and a seed for the order, or 0."""
+
+    ands: Literal["narrow", "ladder", "tree"] = "narrow"
+    order: int = 0
 
 
 class Oracles:
-    """Synthesises an environment's circuits, each at most once. They are exact wherever every code is an action."""
+    """An environment's circuits, synthesised once. They are specified wherever every code is an action."""
 
     def __init__(self, epoch: EpochAutomaton, form: OracleForm) -> None:
         self._epoch, self._form = epoch, form
         self._actions = epoch.bits * epoch.length
 
     def environment(self) -> QuantumCircuit:
-        """U_Env: |a⟩|0⟩|r⟩ → exp(iφ(a))|a⟩|percepts of a⟩|r ⊕ won⟩."""
-        plan = self._epoch_plans[0]
-        return self._circuit(self._first_epoch(plan, self._with_reward(plan), "narrow"), plan.percepts, 1)
+        """U_Env: |a⟩|0⟩|r⟩ → exp(iφ(a))|a⟩|the percepts of a⟩|r ⊕ whether a wins⟩."""
+        plan, style = self._epoch_plans[0], _Style()
+        reward = self._actions + plan.percepts
+        return self._circuit(_first_epoch(self._compute(plan, reward + 1, style), reward, style), plan.percepts, 1)
 
     def oracle(self, phase: float = math.pi) -> QuantumCircuit:
         """Multiplies the winning sequences by exp(i·phase), and leaves every other register clean."""
-        return self._oracle(self._plans[0], phase, "narrow")
+        return self._oracle(self._plans[0], phase, _Style())
 
     def candidates(self, phase: float = math.pi) -> list[QuantumCircuit]:
-        """`oracle(phase)` first, then equivalent circuits that are narrower or may route better."""
-        circuits = [self._oracle(self._plans[0], phase, shape) for shape in ("narrow", "ladder", "tree")]
-        circuits += [self._oracle(plan, phase, "narrow") for plan in self._plans[1:]]
-        return [circuit for index, circuit in enumerate(circuits) if circuit not in circuits[:index]]
+        """`oracle(phase)`, then equivalent circuits that may route better, and last any that needs fewer qubits."""
+        best, *narrower = self._plans
+        orders = min(SHUFFLED, SHUFFLED_COST // best.cost) if best.sweep.cost else 0
+        styles = [_Style(), _Style("ladder"), _Style("tree")]
+        styles += [_Style("ladder" if order % 2 else "narrow", order) for order in range(1, orders + 1)]
+        circuits = [self._oracle(best, phase, style) for style in styles]
+        circuits += [self._oracle(plan, phase, _Style()) for plan in narrower]
+        wirings = [[item.qubits for item in circuit.data if len(item.qubits) == 2] for circuit in circuits]
+        return [circuit for index, circuit in enumerate(circuits) if wirings.index(wirings[index]) == index]
 
-    @property
+    @cached_property
     def cube(self) -> dict[int, int] | None:
-        """The action qubits' values, if the compact oracle only tests each of some qubits for one value."""
-        if self._form != "compact":
+        """The value that each of some action qubits must have, if the compact oracle tests nothing else."""
+        if self._form != "compact" or self._plans[0].sweep.width:
             return None
-        blocks, winning, _ = self._plans[0].computation(self._actions, self._actions + self._plans[0].percepts)
-        return winning if winning and not any(block.gates for block in blocks) and self._epoch.won[-1].any() else None
+        computation = self._compute(self._plans[0], self._actions, _Style())
+        return None if computation.gates() else computation.winning or None
 
     @cached_property
     def _epoch_plans(self) -> list[Plan]:
@@ -50,45 +66,43 @@ class Oracles:
 
     @cached_property
     def _plans(self) -> list[Plan]:
-        if self._form == "epochs":
-            return self._epoch_plans
-        plans = self._chosen(compact_plans(self._epoch))
-        return plans if self._fits(plans[0]) else self._chosen(plans + self._epoch_plans)
-
-    def _fits(self, plan: Plan) -> bool:
-        return self._actions + plan.width <= ROOM
+        return self._epoch_plans if self._form == "epochs" else self._chosen(compact_plans(self._epoch))
 
     def _chosen(self, plans: list[Plan]) -> list[Plan]:
-        """The cheapest plan, and the narrowest if that is another."""
-        best = min(plans, key=lambda plan: (not self._fits(plan), plan.cost + QUBIT_COST * plan.width))
+        """The best plan, and the narrowest if that is another."""
+        limit = DEAREST * min(plan.cost for plan in plans)
+        plans = [plan for plan in plans if plan.cost <= limit]
+        best = min(plans, key=lambda plan: (self._actions + plan.width > ROOM, plan.score))
         narrowest = min(plans, key=lambda plan: (plan.width, plan.cost))
         return [best, narrowest] if narrowest.width < best.width else [best]
 
-    def _with_reward(self, plan: Plan) -> Computation:
-        return plan.computation(self._actions, self._actions + plan.percepts + 1)
+    def _compute(self, plan: Plan, first_work: int, style: _Style) -> Computation:
+        return plan.computation(self._actions, first_work, Random(style.order) if style.order else None)
 
-    def _oracle(self, plan: Plan, phase: float, shape: str) -> QuantumCircuit:
-        if self._form == "compact":
-            blocks, winning, spare = plan.computation(self._actions, self._actions + plan.percepts)
-            compute = [gate for block in blocks for gate in block.gates]
-            circuit = self._circuit(conjugated(compute, _mark(winning, spare, phase, shape)))
-            circuit.global_phase = 0 if winning else phase
-            return circuit
-        computation, reward = self._with_reward(plan), self._actions + plan.percepts
-        forward = self._first_epoch(plan, computation, shape)
+    def _oracle(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
+        return (self._two_epochs if self._form == "epochs" else self._compact)(plan, phase, style)
+
+    def _compact(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
+        computation = self._compute(plan, self._actions, style)
+        if computation.winning is None:
+            return self._circuit([])
+        mark = _mark(computation.winning, computation.spare, phase, style)
+        circuit = self._circuit(conjugated(computation.gates(), mark))
+        circuit.global_phase = 0 if computation.winning else phase  # with nothing to test, every sequence wins
+        return circuit
+
+    def _two_epochs(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
+        """A sign kicks back from |−⟩. Any other phase needs the reward written, and undone by the second epoch."""
+        reward = self._actions + plan.percepts
+        computation = self._compute(plan, reward + 1, style)
+        epoch = _first_epoch(computation, reward, style)
         if phase == math.pi:
-            first, second = conjugated([x(reward), Gate("h", (reward,))], forward), _second_epoch(computation)
+            first, second = conjugated([x(reward), Gate("h", (reward,))], epoch), _second_epoch(computation)
         else:
-            first, second = [*forward, Gate("p", (reward,), phase)], inverse(forward)
+            first, second = [*epoch, Gate("p", (reward,), phase)], inverse(epoch)
         circuit = self._circuit(first, plan.percepts, 1)
         circuit.barrier()
         return append_gates(circuit, second)
-
-    def _first_epoch(self, plan: Plan, computation: Computation, shape: str) -> list[Gate]:
-        (blocks, winning, spare), reward = computation, self._actions + plan.percepts
-        flip = conjugated([Gate("h", (reward,))], _mark(winning | {reward: 1}, spare, math.pi, shape))
-        hidden = [gate for block in blocks if not block.shown for gate in block.gates]
-        return [*(gate for block in blocks for gate in block.gates), *flip, *inverse(hidden)]
 
     def _circuit(self, gates: list[Gate], percept: int = 0, reward: int = 0) -> QuantumCircuit:
         sizes = {"action": self._actions, "percept": percept, "reward": reward}
@@ -97,10 +111,19 @@ class Oracles:
         return append_gates(QuantumCircuit(*registers), gates)
 
 
-def _mark(values: dict[int, int], spare: int, phase: float, shape: str) -> list[Gate]:
-    work = range(spare, spare + (len(values) - 2) // (2 if shape == "narrow" else 1))
+def _mark(values: dict[int, int], spare: int, phase: float, style: _Style) -> list[Gate]:
+    """A phase where the qubits hold these values."""
+    work = range(spare, spare + (len(values) - 2) // (2 if style.ands == "narrow" else 1))
     zeros = [x(qubit) for qubit, value in values.items() if not value]
-    return conjugated(zeros, multi_controlled_phase(list(values), work, phase, shape != "tree"))
+    return conjugated(zeros, multi_controlled_phase(list(values), work, phase, ladder=style.ands != "tree"))
+
+
+def _first_epoch(computation: Computation, reward: int, style: _Style) -> list[Gate]:
+    flip = []
+    if computation.winning is not None:
+        mark = _mark(computation.winning | {reward: 1}, computation.spare, math.pi, style)
+        flip = conjugated([Gate("h", (reward,))], mark)
+    return [*computation.gates(), *flip, *inverse(computation.gates(hidden_only=True))]
 
 
 def _second_epoch(computation: Computation) -> list[Gate]:
@@ -110,5 +133,5 @@ def _second_epoch(computation: Computation) -> list[Gate]:
         if block.shown or block.writes & read:
             needed.append(block)
             read.update(qubit for gate in block.gates for qubit in gate.qubits)
-    hidden = [gate for block in reversed(needed) if not block.shown for gate in block.gates]
-    return hidden + [gate for block in needed for gate in inverse(block.gates)]
+    kept = computation._replace(blocks=needed[::-1])
+    return [*kept.gates(hidden_only=True), *inverse(kept.gates())]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qrl_qiskit.compiler.logic import Gate, cx
-from qrl_qiskit.compiler.oracle.layers import Decider, Layer
-from qrl_qiskit.compiler.oracle.lookup import Bools, set_bits
+from qrl_qiskit.compiler.oracle.layers import Bools, Decider, Layer
+from qrl_qiskit.compiler.oracle.lookup import set_bits
 
 
 class Parities(NamedTuple):
@@ -21,7 +21,9 @@ class Parities(NamedTuple):
 
 
 def shared_parities(decider: Decider) -> Parities:
-    """For a decider that has a winner and reads the qubits 0, 1, … in order."""
+    """For a minimised decider that reads the qubits 0, 1, … in order."""
+    if not decider.won.any():
+        return Parities([], {}, decider)
     hopeful = decider.hopeful()
     winner, directions = _affine_hull(decider, hopeful)
     checks: dict[int, int] = {}

@@ -1,32 +1,38 @@
 """Follows an automaton with look-ups, layer by layer, and chooses where to keep its node and in which code."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from qrl_qiskit.automaton import Ints
 from qrl_qiskit.compiler.oracle.codes import Code
-from qrl_qiskit.compiler.oracle.layers import Layer
-from qrl_qiskit.compiler.oracle.lookup import Bools, Lookup, cheapest_lookup
+from qrl_qiskit.compiler.oracle.layers import Bools, Decider, Layer
+from qrl_qiskit.compiler.oracle.lookup import Lookup, cheapest_lookup
+from qrl_qiskit.errors import InputError
 
 ROUGH, FINE = 100, 2000  # the search's effort for comparing codes, and for the gates that are kept
 WORD = 62  # bits of a point
 JOINED = 64  # points, up to which layers are tried as one
-LAM = 1
+QUBIT = 1.5  # the gates that one more qubit must save
+TRANSITIONS = 200_000  # in all layers together
 
 
-class Output(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Output:
     """One bit of the next code. A point holds the layer's qubits, the last code, and the outputs before this one."""
 
     points: Ints
     values: Bools
-    enough: int
     shown: bool
     rough: Lookup
 
+    @cached_property
     def refined(self) -> Lookup:
-        return cheapest_lookup(self.points, self.values, self.enough, FINE)
+        return cheapest_lookup(self.points, self.values, FINE)
 
 
 class Step(NamedTuple):
@@ -35,55 +41,99 @@ class Step(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """`cost` counts two-qubit gates, and `width` the qubits that are added."""
+    """`cost` is in two-qubit gates, and `width` counts added qubits. The last step's one output is the verdict."""
 
-    cost: float
-    width: int
-    steps: tuple[Step, ...]
+    cost: int = 0
+    width: int = 0
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return self.cost + QUBIT * self.width
+
+    def then(self, later: "Sweep") -> "Sweep":
+        return Sweep(self.cost + later.cost, self.width + later.width, self.steps + later.steps)
 
 
-def best_sweeps(layers: Sequence[Layer], codes: Sequence[Sequence[Code]], join: bool) -> list[Sweep]:
-    """The sweeps that none beats in both cost and width, cheapest first. Layer t ends in one of `codes[t]`.
+class _Words(NamedTuple):
+    """The values that a code takes, a node with each, and for every node the one that stands for it."""
+
+    values: Ints
+    samples: Ints
+    stand_ins: Ints
+    bits: int
+
+
+class _Origin(NamedTuple):
+    """The sweeps that end in one code at an earlier cut, and all the layers since then as one."""
+
+    layer: Layer
+    words: _Words
+    sweeps: list[Sweep]
+
+
+def best_sweeps(decider: Decider, codes: Sequence[Sequence[Code]], join: bool) -> list[Sweep]:
+    """A few sweeps, none both dearer and wider than another. Layer t, unless the last, ends in one of `codes[t]`.
 
     With `join`, small layers may be taken together, so that the nodes between them need no qubits.
     """
-    options = [[Code([])], *codes]
-    found: list[list[list[Sweep]]] = [[[] for _ in cut] for cut in options]
-    found[0][0].append(Sweep(0, 0, ()))
-    for start, layer in enumerate(layers):
-        fronts = [_front(sweeps) for sweeps in found[start]]
-        for end in range(start + 1, len(options)):
-            for before, sweeps in zip(options[start], fronts, strict=True):
-                for after, reached in zip(options[end], found[end], strict=True):
-                    cost, width, step = _step(layer, before, after, end == len(layers))
-                    reached += [Sweep(s.cost + cost, s.width + width, s.steps + step) for s in sweeps]
-            if not join or end == len(layers) or layer.successors.size * len(layers[end].codes) > JOINED:
-                break
-            layer = layer.then(layers[end])
-    return _front([sweep for sweeps in found[-1] for sweep in sweeps])
+    layers = decider.layers
+    if (size := sum(layer.successors.size for layer in layers)) > TRANSITIONS:
+        raise InputError(
+            f"this environment's oracle has {size:,} transitions to compile, past the limit of {TRANSITIONS:,}: "
+            'shorten the epoch, or use [backend] kind = "exact", which needs no circuits'
+        )
+    origins = [_Origin(layers[0], _words(Code([]), 1), [Sweep()])]
+    for cut, onward in zip(codes, layers[1:], strict=True):
+        reached = [(code, _arrivals(origins, code, last=False)) for code in cut]
+        nodes = len(onward.successors)
+        fresh = [_Origin(onward, _words(code, nodes), sweeps) for code, sweeps in reached if sweeps]
+        fresh.sort(key=lambda origin: _best_score(origin.sweeps))  # the likely winner first, to cut the others short
+        origins = fresh + [
+            origin._replace(layer=origin.layer.then(onward))
+            for origin in origins
+            if join and len(origin.words.values) * len(origin.layer.codes) * len(onward.codes) <= JOINED
+        ]
+    return _arrivals(origins, Code([decider.won]), last=True)
 
 
-def _front(sweeps: list[Sweep]) -> list[Sweep]:
+def _arrivals(origins: list[_Origin], code: Code, last: bool) -> list[Sweep]:
+    found: list[Sweep] = []
+    for layer, words, sweeps in origins:
+        if step := _step(layer, words, code, last, _best_score(found) - _best_score(sweeps)):
+            found += [sweep.then(step) for sweep in sweeps]
     front: list[Sweep] = []
-    for sweep in sorted(sweeps, key=lambda sweep: sweep[:2]):
+    for sweep in sorted(found, key=lambda sweep: (sweep.cost, sweep.width)):
         if not front or sweep.width < front[-1].width:
             front.append(sweep)
     return front
 
 
-def _step(layer: Layer, before: Code, after: Code, last: bool) -> Sweep:
-    words = sum((bit << place for place, bit in enumerate(before.bits)), np.zeros(len(layer.successors), np.int64))
-    points = (words[:, None] << len(layer.qubits) | layer.codes).ravel()
-    enough = len(layer.qubits) + len(before.bits)
+def _best_score(sweeps: list[Sweep]) -> float:
+    return min((sweep.score for sweep in sweeps), default=math.inf)
+
+
+def _words(code: Code, nodes: int) -> _Words:
+    words = sum((bit << place for place, bit in enumerate(code.bits)), np.zeros(nodes, np.int64))
+    values, samples, inverse = np.unique(words, return_index=True, return_inverse=True)
+    return _Words(values, samples, samples[inverse], len(code.bits))
+
+
+def _step(layer: Layer, before: _Words, after: Code, last: bool, allowance: float) -> Sweep | None:
+    """None once the score passes `allowance`, or if the code before has forgotten what the code after needs."""
+    points = (before.values[:, None] << len(layer.qubits) | layer.codes).ravel()
     outputs, cost, width = [], 0, 0
     for index, bit in enumerate(after.bits):
-        values, shown = bit[layer.successors].ravel(), index < after.shown
-        lookup = cheapest_lookup(points, values, enough, ROUGH)
-        outputs.append(Output(points, values, enough, shown, lookup))
-        if last and lookup.pattern is not None:
-            cost += 3 * len(lookup.bits) - 3
-        elif shown or len(lookup.bits) > 1:
-            cost, width = cost + lookup.cost + LAM * max(0, len(lookup.bits) - 2), width + 1
-        if enough + index < WORD:
-            points = points | values << enough + index
+        table, shown = bit[layer.successors], index < after.shown
+        if cost + QUBIT * width > allowance or not np.array_equal(table, table[before.stand_ins]):
+            return None
+        values = table[before.samples].ravel()
+        lookup = cheapest_lookup(points, values, ROUGH)
+        outputs.append(Output(points, values, shown, lookup))
+        if last and lookup.pattern is not None:  # these qubits control the phase themselves
+            cost += 3 * max(0, len(lookup.bits) - 1)
+        elif shown or len(lookup.bits) > 1:  # on a device, each input past the second must be moved next to the target
+            cost, width = cost + lookup.cost + max(0, len(lookup.bits) - 2), width + 1
+        if (place := len(layer.qubits) + before.bits + index) < WORD:
+            points = points | values << place
     return Sweep(cost, width, (Step(layer.qubits, outputs),))
