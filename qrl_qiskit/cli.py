@@ -100,7 +100,7 @@ def compile_(config: Config, k: int, rewarded: list[list[int]], part: Part, outp
     if output:
         boxes = part == "full" and output.suffix.lower() in PICTURES
         write_circuit(compiled.diagram() if boxes else compiled.circuit(part), output)
-    rows = [(stage, *cost) for stage, cost in compiled.cost_rows(part)]
+    rows = [tuple(row.values()) for row in compiled.cost_rows(part)]
     click.echo(columns([("", "block", "qubits", "two-qubit gates", "two-qubit depth"), *rows], names=2))
 
 

@@ -4,10 +4,14 @@ They allocate nothing, so Numba can leave out its reference counts, which cost m
 Numba's cache does not notice a change to a helper in another file: delete the `__pycache__` folders after one.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-kernel = njit(cache=True, error_model="numpy", _nrt=False)
-helper = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+kernel = njit(cache=True, **_OPTIONS)
+helper = register_jitable(forceinline=True, **_OPTIONS)
 unsigned = np.uint64  # as an index it skips the test for counting from the end, a quarter of the hottest loops

@@ -26,8 +26,8 @@ class _LearnerTable(Table):
 class PsTable(_LearnerTable):
     kind: Literal["ps"] = "ps"
     rule: Literal["softmax", "linear"] = "softmax"
-    beta: float = Field(0.1, ge=0, le=1e100)
-    reward_scale: float = Field(1.0, gt=0, le=1e100)
+    beta: float = Field(default=0.1, ge=0, le=1e100)
+    reward_scale: float = Field(default=1.0, gt=0, le=1e100)
     glow: Fraction = 0.0
     forgetting: Fraction = 0.0
 
@@ -36,8 +36,8 @@ class TdTable(_LearnerTable):
     kind: Literal["q-learning", "sarsa"]
     rule: Literal["epsilon-greedy", "softmax"] = "epsilon-greedy"
     epsilon: Fraction = 0.1
-    beta: float = Field(5.0, ge=0, le=1e100)
-    reward_scale: float = Field(1.0, gt=0, le=1e100)
+    beta: float = Field(default=5.0, ge=0, le=1e100)
+    reward_scale: float = Field(default=1.0, gt=0, le=1e100)
     learning_rate: Share = 0.5
     discount: Fraction = 0.9
 
@@ -63,16 +63,16 @@ def parse_learner(data: Any, folder: Path) -> LearnerTable:
 class SearchTable(Table):
     schedule: plugins.Reference = "adaptive"
     options: dict[str, Any] = Field(default_factory=dict)
-    k: int | None = Field(None, ge=0, le=limits.K)
+    k: int | None = Field(default=None, ge=0, le=limits.K)
     k_max: int | Literal["auto"] = "auto"
-    success: float = Field(0.9, gt=0, lt=1)
+    success: float = Field(default=0.9, gt=0, lt=1)
     lengths: Literal["fixed", "stochastic", "alternating", "doubling"] = "fixed"
-    shortest: int | None = Field(None, ge=1)
+    shortest: int | None = Field(default=None, ge=1)
     budget: Count | None = None
     classical_above_bound: Share | None = None
     classical_after_rewards: Count | None = None
     classical_above_frequency: Share | None = None
-    window: int = Field(20, ge=1, le=10_000)
+    window: int = Field(default=20, ge=1, le=10_000)
 
     @field_validator("schedule", mode="before")
     @classmethod

@@ -14,9 +14,9 @@ class CompilerTable(Table):
 class BackendTable(Table):
     kind: Literal["auto", "exact", "aer", "sparse", "ibm"] = "auto"
     device: str | None = None
-    error_rate: float = Field(0.0, ge=0, le=0.75)
+    error_rate: float = Field(default=0.0, ge=0, le=0.75)
     options: dict[str, Any] = Field(default_factory=dict)
-    max_qpu_seconds: float | None = Field(None, gt=0)
+    max_qpu_seconds: float | None = Field(default=None, gt=0)
     instance: str | None = None
     session: bool = False
     dynamical_decoupling: bool = False
@@ -43,6 +43,6 @@ class BackendTable(Table):
 
 
 class RunTable(Table):
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: int | None = Field(default=None, ge=1, le=1024)
     scheduler: str | None = None
     log_rounds: bool = False

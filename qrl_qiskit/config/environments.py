@@ -66,7 +66,7 @@ class GymnasiumTable(Table):
     id: str
     options: dict[str, Any] = Field(default_factory=dict)
     goal: list[int] | None = None
-    reset_seed: int | None = Field(None, ge=0)
+    reset_seed: int | None = Field(default=None, ge=0)
     length: Length
     alpha_o: AlphaO = 2
 

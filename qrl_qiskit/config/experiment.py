@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -24,9 +24,9 @@ TABLES = ("environment", "learner", "search", "stop", "compiler", "backend", "ru
 
 
 class _TopLevel(Table):
-    seed: int = Field(0, ge=0)
-    agents: int = Field(100, ge=1, le=limits.AGENTS)
-    arms: list[Arm] = Field(["hybrid", "classical"], min_length=1)
+    seed: int = Field(default=0, ge=0)
+    agents: int = Field(default=100, ge=1, le=limits.AGENTS)
+    arms: list[Arm] = Field(default=["hybrid", "classical"], min_length=1)
     environment: Any = None
     learner: Any = Field(default_factory=dict)
     search: Any = Field(default_factory=dict)
@@ -84,7 +84,7 @@ class Config:
         sweep = tuple(Setting(values, cls.from_dict(overridden(plain, values), folder)) for values in _grid(top.sweep))
         if any(setting.config.backend.kind == "ibm" for setting in sweep):
             raise InputError('[sweep] is not allowed with backend.kind = "ibm": give each setting its own run and cap')
-        return cls(**vars(sweep[0].config) | {"_sweep": sweep, "_source": source})
+        return replace(sweep[0].config, _sweep=sweep, _source=source)
 
     def with_values(self, overrides: Mapping[str, Any]) -> "Config":
         """A copy with new values at dotted keys."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from qiskit.transpiler import Target
 
     from qrl_qiskit.backends.circuit import CircuitBackend
+    from qrl_qiskit.compiler.program import Compiler
 
 Outcome = dict[str, np.ndarray]
 """What a block leaves behind. docs/run-folder.md describes the arrays."""
@@ -60,10 +61,21 @@ class Trainer:
         return device_target(self.task.config.backend, self._folder) if self._target is None else self._target
 
     @cached_property
+    def _compiler(self) -> Compiler:
+        from qrl_qiskit.experiments.circuits import compiler_for
+
+        return compiler_for(self.task, self.target)
+
+    @cached_property
     def circuits(self) -> CircuitBackend:
         from qrl_qiskit.experiments.circuits import circuit_backend
 
-        return circuit_backend(self.task, self.target, self._folder)
+        return circuit_backend(self.task, self._compiler, self.target, self._folder)
+
+    def circuit_costs(self) -> list[dict[str, Any]]:
+        from qrl_qiskit.experiments.circuits import first_round, round_costs
+
+        return round_costs(self._compiler, first_round(self.task))
 
     def blocks(self, arm: str) -> list[Block]:
         """The grid depends on the experiment alone, so that more agents or more workers change no result."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
 from qrl_qiskit import limits
 from qrl_qiskit.backends.circuit import CircuitBackend
-from qrl_qiskit.compiler.costs import Cost, block_costs, circuit_cost
+from qrl_qiskit.compiler.costs import block_costs, circuit_cost
 from qrl_qiskit.compiler.logical import LogicalCompiler
 from qrl_qiskit.compiler.program import Compiler, OracleForm, Program
 from qrl_qiskit.config.backends import BackendTable
@@ -23,6 +23,7 @@ from qrl_qiskit.rounds import Round
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from qiskit.providers import BackendV2
 
 Part = Literal["full", "prepare", "environment", "oracle", "reflection"]
@@ -53,9 +54,22 @@ def compiler_for(task: Task, target: Target | None) -> Compiler:
     return DeviceCompiler(task.environment.unroll(), oracle_form(task), target)
 
 
-def circuit_backend(task: Task, target: Target | None, folder: Path) -> CircuitBackend:
-    table, compiler = task.config.backend, compiler_for(task, target)
-    first = Round(policy_after(task, ()), 1, task.form)
+def first_round(task: Task) -> Round:
+    """The fresh policy's round with k = 1, which stands for the size of a task's circuits."""
+    return Round(policy_after(task, ()), 1, task.form)
+
+
+def round_costs(compiler: Compiler, round_: Round) -> list[dict[str, Any]]:
+    """A row per block, all-to-all and, for a device's compiler, routed."""
+    logical = getattr(compiler, "logical", compiler)
+    stages = {"all-to-all": logical} | ({} if logical is compiler else {"routed": compiler})
+    return [
+        {"stage": stage, **cost._asdict()} for stage, c in stages.items() for cost in block_costs(c.program(round_))
+    ]
+
+
+def circuit_backend(task: Task, compiler: Compiler, target: Target | None, folder: Path) -> CircuitBackend:
+    table, first = task.config.backend, first_round(task)
     if table.kind == "ibm":
         from qrl_qiskit.backends.ibm import IbmBackend
 
@@ -91,7 +105,11 @@ class CompiledRound:
 
     @cached_property
     def routed(self) -> Program | None:
-        return None if self.target is None else compiler_for(self.task, self.target).program(self.round)
+        return None if self.target is None else self._final_compiler.program(self.round)
+
+    @cached_property
+    def _final_compiler(self) -> Compiler:
+        return self.compiler if self.target is None else compiler_for(self.task, self.target)
 
     def circuit(self, part: Part = "full") -> QuantumCircuit:
         """Only `full` measures, and only `full` is routed where there is a device."""
@@ -105,14 +123,26 @@ class CompiledRound:
 
         return diagram(self.compiler, self.round)
 
-    def cost_rows(self, part: Part = "full") -> list[tuple[str, Cost]]:
-        if part != "full":
-            return [("all-to-all", circuit_cost(part, self.circuit(part)))]
-        programs = {"all-to-all": self.logical, "routed": self.routed}
-        return [(stage, cost) for stage, program in programs.items() if program for cost in block_costs(program)]
+    def cost_rows(self, part: Part = "full") -> list[dict[str, Any]]:
+        if part == "full":
+            return round_costs(self._final_compiler, self.round)
+        return [{"stage": "all-to-all", **circuit_cost(part, self.circuit(part))._asdict()}]
 
     def costs(self) -> pd.DataFrame:
         """Qubits, two-qubit gates and two-qubit depth per block, before and after routing."""
         import pandas as pd
 
-        return pd.DataFrame([(stage, *cost) for stage, cost in self.cost_rows()], columns=["stage", *Cost._fields])
+        return pd.DataFrame(self.cost_rows())
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        from qrl_qiskit.plots.circuits import plot_circuit
+
+        return plot_circuit(self.diagram(), ax)
+
+    def _repr_png_(self) -> bytes:
+        from qrl_qiskit.plots.figures import png
+
+        return png(self.plot)
+
+    def __repr__(self) -> str:
+        return f"<CompiledRound: k = {self.round.k}, {self.compiler.form} oracle>"

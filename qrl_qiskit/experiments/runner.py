@@ -14,7 +14,7 @@ from qrl_qiskit.config import Config
 from qrl_qiskit.config.experiment import ConfigLike, as_config
 from qrl_qiskit.errors import InputError, Paused
 from qrl_qiskit.experiments.blocks import Block, Trainer
-from qrl_qiskit.experiments.folder import RunFolder
+from qrl_qiskit.experiments.folder import CIRCUITS, RunFolder
 from qrl_qiskit.experiments.identity import identity
 from qrl_qiskit.experiments.outputs import Group, write_outputs
 from qrl_qiskit.experiments.results import Results
@@ -50,26 +50,37 @@ def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -
 
     identities = [_checked(trainer_of(index)) for index in range(len(settings))]
     with folder.claimed(config, identities):
-        groups, local, remote, done = [], [], [], 0
-        for index, (values, resolved) in enumerate(settings):
-            trainer = trainer_of(index)
-            for arm in config.arms:
-                circuits, blocks = trainer.uses_circuits(arm), trainer.blocks(arm)
-                backend = trainer.circuits.name if circuits else "exact"  # this also refuses what cannot fit
-                groups.append(Group(index, values, resolved, arm, backend, {b: b.name for b in blocks}))
-                missing = [block for block in blocks if not folder.has_block(block.name, trainer.task.logged)]
-                (remote if circuits and resolved.backend.kind == "ibm" else local).extend(missing)
-                done += config.agents - sum(len(block.agents) for block in missing)
+        groups, missing, costs = _survey(config, trainer_of, folder)
+        on_device = {group.arm for group in groups if group.backend == "ibm"}
+        remote, local = ([block for block in missing if (block.arm in on_device) is side] for side in (True, False))
         total = len(groups) * config.agents
+        done = total - sum(len(block.agents) for block in missing)
         with tqdm(total=total, initial=done, unit=" agents", disable=not progress, mininterval=0.25) as bar:
             for block, outcome in train_blocks(local, trainer_of, config.run, bar.update):
                 folder.save_block(block.name, outcome)
-            paused = _train_on_device(remote, groups, trainer, folder, bar.update) if remote else None
-        on_device = any(group.backend == "ibm" for group in groups)
-        usage = cast("IbmBackend", trainer.circuits).usage() if on_device else None
-        write_outputs(folder, groups, usage, paused and str(paused), plot)
+            paused = _train_on_device(remote, groups, trainer_of(0), folder, bar.update) if remote else None
+        usage = cast("IbmBackend", trainer_of(0).circuits).usage() if on_device else None
+        if costs:
+            folder.write(CIRCUITS, costs)
+        write_outputs(folder, groups, usage, str(paused) if paused else None, plot)
     if paused:
         raise paused
+
+
+def _survey(
+    config: Config, trainer_of: Callable[[int], Trainer], folder: RunFolder
+) -> tuple[list[Group], list[Block], dict[int, list]]:
+    """Every arm of every setting, the blocks still to train, and the circuits' costs. Refuses what cannot fit."""
+    groups, missing, costs = [], [], {}
+    for index, (values, resolved) in enumerate(config.settings):
+        trainer = trainer_of(index)
+        for arm in config.arms:
+            backend, blocks = "exact", trainer.blocks(arm)
+            if trainer.uses_circuits(arm):
+                backend, costs[index] = trainer.circuits.name, trainer.circuit_costs()
+            groups.append(Group(index, values, resolved, arm, backend, {block: block.name for block in blocks}))
+            missing += [block for block in blocks if not folder.has_block(block.name, trainer.task.logged)]
+    return groups, missing, costs
 
 
 def _checked(trainer: Trainer) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from qiskit import qpy
+
+from qrl_qiskit import CompiledRound, Config, example
+from qrl_qiskit.cli import main
+
+
+def qrl(*words):
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+def test_run_prints_both_learning_times_and_the_speed_up(tmp_path):
+    result = qrl("run", example("grid"), "--out", tmp_path, "--set", "agents=10", "--set", "search.schedule=bbht")
+    arms = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))["arms"]
+    means = [arms[arm]["epochs"]["mean"] for arm in ("classical", "hybrid")]
+    assert (result.exit_code, arms["hybrid"]["backend"], arms["hybrid"]["agents"]) == (0, "aer", 10)
+    assert all(
+        text in result.stdout for text in (f"{means[0]:.4g} ±", f"{means[1]:.4g} ±", f"{means[0] / means[1]:.2f}x")
+    )
+    assert "20/20" in result.stderr
+
+
+@pytest.mark.parametrize("part", ["full", "prepare", "environment", "oracle", "reflection"])
+def test_compile_writes_the_circuit_that_it_counts(part, tmp_path):
+    result = qrl("compile", example("grid"), "-k", 2, "--rewarded", "2,2,1", "--part", part, "-o", tmp_path / "c.qpy")
+    with (tmp_path / "c.qpy").open("rb") as file:
+        (circuit,) = qpy.load(file)
+    assert circuit == CompiledRound(example("grid"), 2, [[2, 2, 1]]).circuit(part)
+    assert result.stdout.split()[-4::2] == [part, str(circuit.num_nonlocal_gates())]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--rewarded", "0,0,0"], "wins nothing"),
+        (["--rewarded", "left"], "action numbers"),
+        (["-k", "-1"], "k = -1"),
+        (["--set", "beta"], "table.key=value"),
+        (["--set", "seed.x=1"], "seed is not a table"),
+        (["-o", "circuit.docx"], ".qasm"),
+    ],
+)
+def test_bad_arguments_exit_with_2(words, message):
+    result = qrl("compile", example("grid"), *words)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_init_lists_the_examples_and_copies_one_with_its_map(tmp_path):
+    assert "frozen_lake" in qrl("init").stdout
+    assert qrl("init", "walls", "--to", tmp_path).exit_code == 0
+    assert Config.load(tmp_path / "walls.toml") == Config.load(example("walls"))
+    (tmp_path / "walls.toml").write_text("mine")
+    assert qrl("init", "walls", "--to", tmp_path).exit_code == 2
+    assert (tmp_path / "walls.toml").read_text() == "mine"
+    assert "Did you mean tree?" in qrl("init", "tre").stderr
