@@ -30,3 +30,10 @@ def test_multi_controlled_phase_marks_only_all_ones(size, spare, phase, ladder):
 @pytest.mark.parametrize(("spare", "gates"), [(10, 61), (9, 60), (7, 60), (5, 60)])
 def test_multi_controlled_phase_costs_six_gates_a_qubit(spare, gates):
     assert logic.two_qubit_count(logic.multi_controlled_phase(range(12), range(12, 12 + spare))) == gates
+
+
+def test_appended_gates_each_keep_their_own_angle():
+    gates = [logic.ry(0.25, 1), logic.cx(1, 0), logic.ry(np.float64(-0.5), 0), logic.Gate("p", (1,), 1)]
+    circuit = logic.append_gates(QuantumCircuit(2), gates)
+    assert [item.operation.params for item in circuit.data] == [[0.25], [], [-0.5], [1.0]]
+    assert [tuple(circuit.find_bit(q).index for q in item.qubits) for item in circuit.data] == [g.qubits for g in gates]
