@@ -1,8 +1,7 @@
-"""Turns a run's blocks into its summary, its two tables and its plot."""
+"""Turns a run's blocks into its summary, its two tables and its figures."""
 
 import csv
 import itertools
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,9 +10,11 @@ import numpy as np
 from qrl_qiskit.config import Config
 from qrl_qiskit.config.experiment import QUANTUM_ARMS
 from qrl_qiskit.experiments.blocks import Block
+from qrl_qiskit.experiments.comparison import compare_arms, fair_cost, scaling
+from qrl_qiskit.experiments.findings import findings
 from qrl_qiskit.experiments.folder import AGENTS, CURVE, INDEX, PLOT, SUMMARY, RunFolder
-from qrl_qiskit.experiments.results import Results
-from qrl_qiskit.experiments.statistics import estimate, speed_up
+from qrl_qiskit.experiments.statistics import estimate
+from qrl_qiskit.experiments.text import label_of, value_text
 from qrl_qiskit.population.curve import EDGES, bins_up_to
 from qrl_qiskit.storage import whole_file
 
@@ -32,8 +33,7 @@ class Group(NamedTuple):
 
     @property
     def label(self) -> str:
-        swept = ", ".join(f"{key}={_text(value)}" for key, value in self.values.items())
-        return f"{self.arm} ({swept})" if swept else self.arm
+        return label_of(self.arm, self.values)
 
 
 def write_outputs(folder: RunFolder, groups: list[Group], usage: dict | None, paused: str | None, plot: bool) -> None:
@@ -58,23 +58,29 @@ def write_outputs(folder: RunFolder, groups: list[Group], usage: dict | None, pa
         table.writerow(["arm", "epoch", "reward", "sem", *swept])
         for group in groups:
             table.writerows(_rows(group, swept, *(column.tolist() for column in curves[group.label])))
-    _compare(groups, arms)
     folder.write(INDEX, {group.label: list(group.files.values()) for group in groups})
-    _add_noise_effects(folder, groups, arms)
-    folder.write(SUMMARY, {"arms": arms} | {key: value for key, value in [("ibm", usage), ("paused", paused)] if value})
+    summary = _compared(folder, groups, arms)
+    folder.write(SUMMARY, summary | {key: value for key, value in [("ibm", usage), ("paused", paused)] if value})
     if plot:
         from qrl_qiskit.plots.curves import save_curves
+        from qrl_qiskit.plots.studies import save_studies
 
         save_curves(folder.path / PLOT, arms, curves)
+        save_studies(folder.path, summary)
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _compared(folder: RunFolder, groups: list[Group], arms: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    configs = {group.setting: group.config for group in groups}
+    for setting, own in itertools.groupby(groups, lambda group: group.setting):
+        compare_arms(folder, configs[setting], {group.arm: group.label for group in own}, arms)
+    summary = {"arms": arms, "cost": fair_cost(list(configs.values())), "scaling": scaling(arms)}
+    return summary | {"findings": findings(summary)}
 
 
 def _cell(value: Any) -> str:
     """A spreadsheet would run text that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else _text(value)
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" * formula + value_text(value)
 
 
 def _rows(group: Group, swept: list[str], *columns: Iterable) -> Iterator[tuple]:
@@ -85,6 +91,8 @@ def _rows(group: Group, swept: list[str], *columns: Iterable) -> Iterator[tuple]
 def _summary(group: Group, finished: np.ndarray, measures: list[np.ndarray]) -> dict[str, Any]:
     summary = {"arm": group.arm, "setting": group.setting, "values": group.values, "backend": group.backend}
     summary |= {"agents": len(finished), "unfinished": int((~finished).sum())}
+    # Under `epochs` alone every agent takes the same time, so there is no learning time to compare.
+    summary["timed"] = bool(group.config.stop.model_dump(exclude_none=True).keys() - {"epochs"})
     summary |= dict(zip(MEASURES, map(estimate, measures), strict=True))
     return summary | {"outside_the_theorems": _outside_the_theorems(group)}
 
@@ -110,23 +118,3 @@ def _curve(folder: RunFolder, group: Group, end: int) -> tuple[np.ndarray, np.nd
     mean, square = moments / agents
     sem = np.sqrt(np.maximum(square - mean**2, 0) / (agents - 1)) if agents > 1 else np.full_like(mean, np.nan)
     return np.minimum(EDGES[bins + 1], end), mean, sem
-
-
-def _compare(groups: list[Group], arms: dict[str, dict[str, Any]]) -> None:
-    """Under `epochs` alone every arm takes the same time, so there is no speed-up to state."""
-    twins = {group.setting: arms[group.label] for group in groups if group.arm == "classical"}
-    for group in groups:
-        timed = group.config.stop.model_dump(exclude_none=True).keys() - {"epochs"}
-        if timed and group.arm != "classical" and group.setting in twins:
-            arm = arms[group.label]
-            arm["speed_up"] = {cost: speed_up(twins[group.setting], arm, cost) for cost in ("epochs", "steps")}
-
-
-def _add_noise_effects(folder: RunFolder, groups: list[Group], arms: dict[str, dict[str, Any]]) -> None:
-    for group in groups:
-        if group.config.backend.noisy and group.arm == "hybrid":
-            from qrl_qiskit.experiments.device_effects import history_shift, success_by_k
-
-            rounds = Results.rounds_of(folder, group.label, group.arm)
-            arms[group.label]["success_by_k"] = json.loads(success_by_k(rounds).to_json(orient="records"))
-            arms[group.label]["history_shift"] = history_shift(group.config, rounds)

@@ -9,12 +9,30 @@ from scipy.special import stdtrit
 
 def estimate(values: np.ndarray) -> dict[str, Any]:
     """The mean, its standard error and Student's interval. One agent has neither."""
-    mean = float(values.mean())
-    if len(values) < 2:
+    sem = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+    return _measure(float(values.mean()), sem, len(values) - 1)
+
+
+def _measure(mean: float, sem: float | None, freedom: float) -> dict[str, Any]:
+    if sem is None:
         return {"mean": mean, "sem": None, "interval": None}
-    sem = float(values.std(ddof=1)) / math.sqrt(len(values))
-    margin = float(stdtrit(len(values) - 1, 0.975)) * sem
+    margin = float(stdtrit(freedom, 0.975)) * sem
     return {"mean": mean, "sem": sem, "interval": [mean - margin, mean + margin]}
+
+
+def difference(arm: dict[str, Any], other: dict[str, Any], name: str) -> dict[str, Any]:
+    """One arm's mean less another's, the arms being independent and equally large."""
+    sem = None if arm[name]["sem"] is None else math.hypot(arm[name]["sem"], other[name]["sem"])
+    return _measure(arm[name]["mean"] - other[name]["mean"], sem, arm["agents"] - 1)
+
+
+def power_law(xs: list[dict[str, Any]], ys: list[dict[str, Any]]) -> dict[str, Any]:
+    """The least-squares slope of log y over log x. Its interval covers the noise of the means, not a bend in the law."""
+    (x, x_sem), (y, y_sem) = (np.array([[m["mean"], m["sem"]] for m in measures]).T for measures in (xs, ys))
+    centred = np.log(x) - np.log(x).mean()
+    weights = centred / (centred @ centred)
+    slope = float(weights @ np.log(y))
+    return _measure(slope, float(np.linalg.norm(weights * np.hypot(y_sem / y, slope * x_sem / x))), math.inf)
 
 
 def speed_up(classical: dict[str, Any], other: dict[str, Any], cost: str) -> dict[str, Any] | None:
