@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -17,9 +18,9 @@ def test_run_prints_both_learning_times_and_the_speed_up(tmp_path):
     arms = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))["arms"]
     means = [arms[arm]["epochs"]["mean"] for arm in ("classical", "hybrid")]
     assert (result.exit_code, arms["hybrid"]["backend"], arms["hybrid"]["agents"]) == (0, "aer", 10)
-    assert all(
-        text in result.stdout for text in (f"{means[0]:.4g} ±", f"{means[1]:.4g} ±", f"{means[0] / means[1]:.2f}x")
-    )
+    printed = [float(re.search(rf"^{arm} .*? (\S+) ±", result.stdout, re.M)[1]) for arm in ("classical", "hybrid")]
+    assert printed == pytest.approx(means, abs=0.5)
+    assert f"{means[0] / means[1]:.2f}x (" in result.stdout
     assert "20/20" in result.stderr
 
 

@@ -14,7 +14,7 @@ from qrl_qiskit import Config, run
 from qrl_qiskit.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "circuits/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("[a-z]*/README.md"), *sorted(ROOT.glob("docs/*.md"))]
 NEEDS_AN_ACCOUNT = ROOT / "docs/ibm.md"
 FEW_AGENTS = ["--set", "agents=3", "--set", "run.workers=1"]
 

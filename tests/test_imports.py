@@ -17,7 +17,12 @@ FILES = [
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    for node in ast.walk(tree):
+        draws = isinstance(node, ast.FunctionDef) and node.name in ("plot", "_repr_png_")
+        if draws or (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            node.body = []
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

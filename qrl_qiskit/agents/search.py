@@ -13,6 +13,7 @@ from qrl_qiskit.automaton import Ints
 from qrl_qiskit.kernels import kernel
 from qrl_qiskit.rounds import Requests
 from qrl_qiskit.streams import Seeds, derive
+from qrl_qiskit.theory import q_max
 
 Briefing = Callable[[Hints, Ints, Ints, int], None]
 """Writes into the hints what the experimenter lets some agents know, given their lengths and the column."""
@@ -93,6 +94,9 @@ class AmplifiedSearch(Search):
 
     def draw(self, agents: Ints) -> Requests:
         searching = self._searching[agents]
+        if self._schedule.told_q:  # it would choose k = 0 here, so Q need not be worked out
+            q_min = self._found.probability[agents, int(self.lengths.short > 0)]
+            searching &= q_min < q_max(self._schedule.hints.epochs_per_iteration)
         if not searching.any():
             return super().draw(agents)
         self._refresh_hints(agents[searching & self._unbriefed[agents]])

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 Outcome = dict[str, np.ndarray]
 """What a block leaves behind. docs/run-folder.md describes the arrays."""
 
+Report = Callable[[int, int], object]
+"""Is told how many more agents have stopped, and the furthest epoch in their block."""
+
 BLOCK, SIMULATED_BLOCK, NOISY_BLOCK = 2048, 256, 64
 EDGES_IN_A_BLOCK = 2**23
 
@@ -98,9 +101,9 @@ class Trainer:
         keys = agent_keys(self.task.config.seed, block.setting, block.arm, block.agents)
         return self.task.population(block.arm, keys, backend)
 
-    def train(self, block: Block, report: Callable[[int], object] = lambda stopped: None) -> Outcome:
+    def train(self, block: Block, report: Report = lambda stopped, epoch: None) -> Outcome:
         population = self.population(block)
-        population.train(report)
+        population.train(lambda stopped: report(stopped, int(population.ledger.epochs.max())))
         return self.outcome(population)
 
     def outcome(self, population: Population) -> Outcome:

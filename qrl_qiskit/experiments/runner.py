@@ -55,8 +55,13 @@ def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -
         remote, local = ([block for block in missing if (block.arm in on_device) is side] for side in (True, False))
         total = len(groups) * config.agents
         done = total - sum(len(block.agents) for block in missing)
-        with tqdm(total=total, initial=done, unit=" agents", disable=not progress, mininterval=0.25) as bar:
-            for block, outcome in train_blocks(local, trainer_of, config.run, bar.update):
+        with tqdm(total=total, initial=done, unit=" agents", disable=not progress, mininterval=0.25, miniters=0) as bar:
+
+            def report(stopped: int, epoch: int) -> None:
+                bar.set_postfix_str(f"epoch {epoch:,}", refresh=False)
+                bar.update(stopped)
+
+            for block, outcome in train_blocks(local, trainer_of, config.run, report):
                 folder.save_block(block.name, outcome)
             paused = _train_on_device(remote, groups, trainer_of(0), folder, bar.update) if remote else None
         usage = cast("IbmBackend", trainer_of(0).circuits).usage() if on_device else None

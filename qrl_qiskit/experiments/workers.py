@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from qrl_qiskit.config import Config
 from qrl_qiskit.config.backends import RunTable
 from qrl_qiskit.errors import InputError, QrlError
-from qrl_qiskit.experiments.blocks import Block, Outcome, Trainer
+from qrl_qiskit.experiments.blocks import Block, Outcome, Report, Trainer
 
 if TYPE_CHECKING:
     from qiskit.transpiler import Target
@@ -24,7 +24,7 @@ _worker = threading.local()
 
 
 def train_blocks(
-    blocks: list[Block], trainer_of: Callable[[int], Trainer], table: RunTable, report: Callable[[int], object]
+    blocks: list[Block], trainer_of: Callable[[int], Trainer], table: RunTable, report: Report
 ) -> Iterator[tuple[Block, Outcome]]:
     """In any order. Blocks are trained here for as long as starting workers would not pay."""
     pending, share = deque(blocks), bool(table.scheduler)
@@ -40,7 +40,7 @@ def train_blocks(
         share = saving > (START_UP_WITH_QISKIT if circuits else START_UP_SECONDS)
     if pending:
         for block, outcome in _shared(list(pending), trainer_of, table):
-            report(len(block.agents))
+            report(len(block.agents), int(outcome["epochs"].max()))
             yield block, outcome
 
 
