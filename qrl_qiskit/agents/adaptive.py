@@ -3,8 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from qrl_qiskit.agents.adaptive_belief import (
     DRAFT,
@@ -12,12 +10,13 @@ from qrl_qiskit.agents.adaptive_belief import (
     Beliefs,
     Situation,
     begin_round,
+    coasting,
     copy_to_draft,
     mixture,
     no_beliefs,
     weigh_round,
 )
-from qrl_qiskit.agents.adaptive_grid import HIGH_CELL, KERNEL, Grid, Weights, grid
+from qrl_qiskit.agents.adaptive_grid import HIGH_CELL, Grid, Weights, grid, vector_helper, vector_kernel
 from qrl_qiskit.agents.adaptive_update import Scratch, follow_update, scratch_for
 from qrl_qiskit.agents.schedules import Hints, Schedule, Wins
 from qrl_qiskit.automaton import Ints
@@ -30,7 +29,7 @@ class AdaptiveSchedule(Schedule):
     @cached_property
     def _beliefs(self) -> Beliefs:
         """Made at the first round, when the hints show whether there is noise."""
-        return no_beliefs(len(self.hints.q_min), noisy=bool((self.hints.base * self.hints.per_iteration < 1).any()))
+        return no_beliefs(self.hints)
 
     def choose(self, requests: Requests) -> None:
         _choose(requests, self.hints, self._beliefs, grid(), np.empty_like(self._beliefs.weights[0, 0, ::KINSHIPS]))
@@ -44,19 +43,19 @@ class AdaptiveSchedule(Schedule):
         self._beliefs.cells[agents] = 0
 
 
-@njit(cache=True, **KERNEL)
+@vector_kernel
 def _choose(requests: Requests, hints: Hints, beliefs: Beliefs, table: Grid, marginal: Weights) -> None:
     for i in range(len(requests.agents)):
         agent = requests.agents[i]
         copy_to_draft(beliefs, agent)
         for r in range(requests.first[i], requests.stop[i]):
             at = begin_round(beliefs, table, hints, agent, np.int64(DRAFT), requests.short[r], requests.length[r])
-            requests.k[r] = _best_k(beliefs, table, at, marginal)
+            requests.k[r] = at.k_max if coasting(beliefs, at) else _best_k(beliefs, table, at, marginal)
             if r + 1 < requests.stop[i]:
                 weigh_round(beliefs, table, at, requests.k[r], np.bool_(False))
 
 
-@njit(cache=True, **KERNEL)
+@vector_kernel
 def _observe(
     played: Requests, wins: Wins, win_of: Ints, hints: Hints, beliefs: Beliefs, table: Grid, scratch: Scratch
 ) -> None:
@@ -69,7 +68,7 @@ def _observe(
             follow_update(beliefs, table, hints, wins, win_of[agent], scratch)
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def _best_k(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weights) -> int:
     """The k with the most expected wins per epoch, or 0 where a classical check is worth more than it costs."""
     cells, weights = beliefs.cells[at.slot, at.short], beliefs.weights[at.slot, at.short]
@@ -100,7 +99,7 @@ def _best_k(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weights) -> 
     return k
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def _worth_checking(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weights, best: int, price: float) -> bool:
     """Whether to spend a classical round, which wastes `price` epochs, on finding out that Q is high.
 

@@ -3,19 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from qrl_qiskit.agents.adaptive_grid import CELLS, KERNEL, Grid, Weights, candidate_of, place
+from qrl_qiskit.agents.adaptive_grid import CELLS, Grid, Weights, candidate_of, place, vector_helper
 from qrl_qiskit.agents.schedules import Hints
-from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.automaton import Floats, Ints, bits_for
 
 # An update lifts the winners not yet found by the power 0, ½ or 1 of what it gives the rewarded sequence's relatives.
-KINSHIP_PRIOR = np.array([0.15, 0.3, 0.55], np.float32)
+KINSHIP_PRIOR = np.array([0.1, 0.45, 0.45], np.float32)
 KINSHIPS = len(KINSHIP_PRIOR)
 # The device's true fidelity is the predicted one to one of these powers. The last is a device that does not work.
-SEVERITIES = np.array([1.0, 0.6, 2.0, 1e6])
-SEVERITY_PRIOR = np.array([0.55, 0.25, 0.17, 0.03], np.float32)
+SEVERITIES = np.array([1.0, 0.7, 1.7, 1e6])
+SEVERITY_PRIOR = np.array([0.6, 0.2, 0.17, 0.03], np.float32)
 SOLE_WINNER = 4  # the prior of "no other winner", in cells: the whole numbers from 1 up, spread over log Q
+LITTLE_NEWS = 0.9  # failures that were this likely may be weighed together
 DRAFT = -1  # the slot in which rounds are drawn in advance
 
 
@@ -25,10 +25,13 @@ class Beliefs(NamedTuple):
     weights: Weights  # [slot, short, severity·KINSHIPS + kinship, cell], in proportion to probability
     cells: Ints  # [slot, short]: those in use; 0 until a round has been played
     length: Ints  # [slot, short]
-    unchecked: Floats  # [slot, short]: the epochs since the last classical round
+    unchecked: Floats  # [slot, short]: the epochs since the last classical round, fading as the policy learns
+    stride: Ints  # [slot, short]: how many failures at `k_max` may wait to be weighed
+    coasted: Ints  # [slot, short]: how many are waiting
     shortest: Ints  # [slot]: the shortest rewarded prefix so far; 0 before the first
     scrambled: Floats  # [slot]: how often random bits spell a known winner, against how often the policy does
     row_prior: Weights  # [severity·KINSHIPS + kinship]
+    code_chance: float  # that random bits spell one given action
 
 
 class Situation(NamedTuple):
@@ -45,41 +48,38 @@ class Situation(NamedTuple):
     k_max: int
 
 
-def no_beliefs(agents: int, noisy: bool) -> Beliefs:
+def no_beliefs(hints: Hints) -> Beliefs:
+    noisy = (hints.base * hints.per_iteration < 1).any()
     row_prior = np.outer(SEVERITY_PRIOR if noisy else np.float32(1), KINSHIP_PRIOR).ravel()
-    slots = agents + 1
+    slots = len(hints.q_min) + 1
     return Beliefs(
         weights=np.empty((slots, 2, len(row_prior), CELLS), np.float32),
         cells=np.zeros((slots, 2), np.int64),
         length=np.zeros((slots, 2), np.int64),
         unchecked=np.zeros((slots, 2)),
+        stride=np.zeros((slots, 2), np.int64),
+        coasted=np.zeros((slots, 2), np.int64),
         shortest=np.zeros(slots, np.int64),
         scrambled=np.zeros(slots),
         row_prior=row_prior,
+        code_chance=2.0 ** -bits_for(hints.actions),
     )
 
 
-@register_jitable(**KERNEL)
-def codes(actions: int) -> float:
-    """The values of one action's bits."""
-    count = 2.0
-    while count < actions:
-        count *= 2
-    return count
-
-
-@register_jitable(**KERNEL)
+@vector_helper
 def copy_to_draft(beliefs: Beliefs, agent: int) -> None:
     for short in range(2):
         beliefs.cells[DRAFT, short] = beliefs.cells[agent, short]
         beliefs.unchecked[DRAFT, short] = beliefs.unchecked[agent, short]
+        beliefs.stride[DRAFT, short] = beliefs.stride[agent, short]
+        beliefs.coasted[DRAFT, short] = beliefs.coasted[agent, short]
         for row in range(len(beliefs.row_prior)):
             source, target = beliefs.weights[agent, short, row], beliefs.weights[DRAFT, short, row]
             for i in range(beliefs.cells[agent, short]):
                 target[i] = source[i]
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def begin_round(
     beliefs: Beliefs, table: Grid, hints: Hints, agent: int, slot: int, short: int, length: int
 ) -> Situation:
@@ -87,6 +87,7 @@ def begin_round(
     shift, low = place(hints.q_min[agent, short])
     if not beliefs.cells[slot, short]:
         beliefs.cells[slot, short], beliefs.length[slot, short], beliefs.unchecked[slot, short] = CELLS, length, 0
+        beliefs.stride[slot, short] = beliefs.coasted[slot, short] = 0
         prior = table.prior[shift, low:]
         for row in range(len(beliefs.row_prior)):
             weights = beliefs.weights[slot, short, row]
@@ -96,12 +97,12 @@ def begin_round(
     beliefs.cells[slot, short] = min(beliefs.cells[slot, short], CELLS - low)
     scrambled = beliefs.scrambled[agent]
     if not beliefs.shortest[agent]:
-        scrambled = (hints.actions / codes(hints.actions)) ** length
+        scrambled = (hints.actions * beliefs.code_chance) ** length
     base, per_iteration, k_max = hints.base[agent, short], hints.per_iteration[agent, short], hints.k_max[agent, short]
     return Situation(slot, short, shift, low, base, per_iteration, scrambled, hints.epochs_per_iteration, k_max)
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def mixture(at: Situation, k: int, severity: int) -> tuple[np.float32, np.float32]:
     """(a, b) such that a round wins with a·G(Q, k) + b·Q. A round that noise harms gives random bits."""
     if k == 0 or at.base * at.per_iteration >= 1:
@@ -110,22 +111,36 @@ def mixture(at: Situation, k: int, severity: int) -> tuple[np.float32, np.float3
     return np.float32(unharmed), np.float32((1 - unharmed) * at.scrambled)
 
 
-@register_jitable(**KERNEL)
+@vector_helper
+def coasting(beliefs: Beliefs, at: Situation) -> bool:
+    """Whether rounds at a low `k_max` say so little that the next is neither chosen nor weighed on its own."""
+    return beliefs.coasted[at.slot, at.short] < beliefs.stride[at.slot, at.short]
+
+
+@vector_helper
 def weigh_round(beliefs: Beliefs, table: Grid, at: Situation, k: int, won: bool) -> None:
     """Bayes' rule for the outcome of a round."""
-    slot, short = at.slot, at.short
+    slot, short, failed_at_cap = at.slot, at.short, k == at.k_max and not won
     beliefs.unchecked[slot, short] = beliefs.unchecked[slot, short] + at.epochs_per_iteration * k + 1 if k else 0
-    success = table.success[candidate_of(table, k), at.shift, at.low :]
-    q = table.success[0, at.shift, at.low :]
+    if failed_at_cap and coasting(beliefs, at):
+        beliefs.coasted[slot, short] += 1
+        return
+    success, q = table.success[candidate_of(table, k), at.shift, at.low :], table.success[0, at.shift, at.low :]
     offset, sign = (np.float32(0), np.float32(1)) if won else (np.float32(1), np.float32(-1))
-    cells, total = beliefs.cells[slot, short], np.float32(1e-36)
+    cells, coasted = beliefs.cells[slot, short], np.float32(beliefs.coasted[slot, short])
+    before = total = np.float32(1e-36)
     for row in range(len(beliefs.row_prior)):
         weights = beliefs.weights[slot, short, row]
         a, b = mixture(at, k, row // KINSHIPS)
         for i in range(cells):
-            weights[i] *= offset + sign * (a * success[i] + b * q[i])
+            chance = a * success[i] + b * q[i]
+            before += weights[i]
+            weights[i] *= (offset + sign * chance) / (np.float32(1) + coasted * chance)  # ≈ (1 − chance)^coasted
             total += weights[i]
     for row in range(len(beliefs.row_prior)):
         weights = beliefs.weights[slot, short, row]
         for i in range(cells):
             weights[i] = weights[i] / total + np.float32(1e-24)  # nothing is ruled out, and no float is subnormal
+    stride = beliefs.stride[slot, short] if failed_at_cap else 0
+    beliefs.stride[slot, short] = 2 * stride + 1 if failed_at_cap and total > LITTLE_NEWS * before else stride // 2
+    beliefs.coasted[slot, short] = 0

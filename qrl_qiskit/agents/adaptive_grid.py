@@ -7,9 +7,10 @@ and one table of G(Q, k) serves every agent.
 
 import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -19,8 +20,9 @@ from qrl_qiskit.theory import amplified
 
 Weights = NDArray[np.float32]
 
-# The kernels allocate nothing, and counting references to their tuples of arrays would double their time.
-KERNEL: dict[str, Any] = {"error_model": "numpy", "fastmath": True, "_nrt": False}
+# As in `kernels`, but sums over cells may be reordered, so that they run as vectors.
+vector_kernel = njit(cache=True, error_model="numpy", _nrt=False, fastmath=True)
+vector_helper = register_jitable(error_model="numpy", _nrt=False, fastmath=True, forceinline=True)
 
 OCTAVES = 64
 LEAST_Q = 2.0**-OCTAVES  # it asks for more than `limits.K` iterations, like every smaller Q
@@ -49,18 +51,18 @@ def grid() -> Grid:
     # G is averaged from the cell below to the one above: where it swings many times in between, a sample is noise.
     contrast = np.sinc((2 * amplifying + 1) * (above - below) / np.pi)
     success = np.concatenate([q[None], 0.5 + contrast * (amplified(q, amplifying) - 0.5)])
-    # Per unit of log Q. The cube root makes k grow by about 1.7 a failure; any faster, and the cost has a heavy tail.
-    # Few tasks that are worth learning start above Q = 1/16.
-    prior = np.cbrt(q) * ((1 - q) ** 16 + 0.03 * (1 - q))
+    # Per unit of log Q. A search costs about 1/√Q, so √Q makes a given relative waste count alike at every Q. Few tasks
+    # that are worth learning start above Q = 0.05.
+    prior = np.sqrt(q) * ((1 - q) ** 24 + 0.01 * (1 - q))
     return Grid(k, success.astype(np.float32), prior.astype(np.float32), (1 - q).astype(np.float32))
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def bounded(q_min: float) -> float:
     return min(max(q_min, LEAST_Q), MOST_Q_MIN)
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def place(q_min: float) -> tuple[int, int]:
     """The copy of the ladder, and the cell of it, at which a belief with this Q_min starts."""
     q = bounded(q_min)
@@ -68,7 +70,7 @@ def place(q_min: float) -> tuple[int, int]:
     return step % SHIFTS, step // SHIFTS
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def candidate_of(table: Grid, k: int) -> int:
     """The first candidate that is at least k. It stands in for a `k_max` that lies between two."""
     candidate = 0

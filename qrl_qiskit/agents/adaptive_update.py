@@ -8,15 +8,22 @@ If they lie anywhere, they gain nothing. The three kinships of a belief stand fo
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from qrl_qiskit.agents.adaptive_belief import KINSHIP_PRIOR, KINSHIPS, Beliefs, codes
-from qrl_qiskit.agents.adaptive_grid import CELLS, CELLS_PER_OCTAVE, KERNEL, Grid, Weights, bounded, place
+from qrl_qiskit.agents.adaptive_belief import KINSHIP_PRIOR, KINSHIPS, Beliefs
+from qrl_qiskit.agents.adaptive_grid import (
+    CELLS,
+    CELLS_PER_OCTAVE,
+    Grid,
+    Weights,
+    bounded,
+    place,
+    vector_helper,
+)
 from qrl_qiskit.agents.schedules import Hints, Wins
 from qrl_qiskit.automaton import Floats
 
 KINSHIP_DRIFT = 0.05  # the chance, at each reward, that the kinship is drawn afresh
-SURPRISE = 3e-4  # the chance, at each reward, that Q goes anywhere at all
+SURPRISE = 3e-4  # the least odds, at each reward, that Q goes anywhere at all
 _ODDS_RATIOS = 2 ** (np.arange(CELLS + 1) / CELLS_PER_OCTAVE)
 _INVERSE_GAPS = 1 / np.diff(_ODDS_RATIOS)
 _TINY = 1e-30
@@ -35,11 +42,12 @@ def scratch_for(beliefs: Beliefs) -> Scratch:
     return Scratch(np.empty(CELLS), np.empty(CELLS), np.empty(CELLS), np.empty_like(beliefs.weights[0, 0]))
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def follow_update(beliefs: Beliefs, table: Grid, hints: Hints, wins: Wins, win: int, scratch: Scratch) -> None:
     """Call it once the rewarded round itself has been weighed."""
     agent, size = wins.agents[win], wins.size[win]
     before, after, shortest = wins.before[win, :size], wins.after[win, :size], beliefs.shortest[agent]
+    gain = wins.known_after[win] / max(wins.known_before[win] + wins.new[win] * before[-1], 1e-300)
     for short in range(2):
         cells, known, length = beliefs.cells[agent, short], hints.q_min[agent, short], beliefs.length[agent, short]
         if not cells:
@@ -51,21 +59,22 @@ def follow_update(beliefs: Beliefs, table: Grid, hints: Hints, wins: Wins, win: 
         elif first:
             updated = after[-1] if fits else known
         else:  # the known short winners are taken to gain as all the known ones do
-            gain = wins.known_after[win] / max(wins.known_before[win] + wins.new[win] * before[-1], 1e-300)
             updated = (known + new * before[-1]) * gain
         weights, rest = beliefs.weights[agent, short], scratch.rest[:cells]
         _weigh_winner(bounded(known), before[-1], fits, first, new, scratch.likelihood, rest)
         lift(before, after, rest, scratch.lifted)
         shift, low = place(updated)
         beliefs.cells[agent, short] = CELLS - low
+        beliefs.stride[agent, short] = beliefs.coasted[agent, short] = 0
+        beliefs.unchecked[agent, short] /= max(gain, 1.0)  # a Q that is high now was lower then
         _move(weights, scratch, cells, bounded(updated), CELLS - low)
-        _renew(scratch.moved, table.flat[shift, low:], beliefs.row_prior, weights)
-    scrambled = beliefs.scrambled[agent] * wins.known_before[win] + wins.new[win] * (1 / codes(hints.actions)) ** size
+        _renew(scratch.moved, table.flat[shift, low:], beliefs.row_prior, _surprise(before, after), weights)
+    scrambled = beliefs.scrambled[agent] * wins.known_before[win] + wins.new[win] * beliefs.code_chance**size
     beliefs.scrambled[agent] = min(scrambled / max(wins.known_after[win], 1e-300), 1.0)
     beliefs.shortest[agent] = min(shortest, size) if shortest else size
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def _weigh_winner(
     known: float, winner: float, fits: bool, first: bool, new: bool, likelihood: Floats, rest: Floats
 ) -> None:
@@ -91,7 +100,7 @@ def _weigh_winner(
             rest[i] = rest[i] - taken if rest[i] > 1.4 * taken else 0.0
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def lift(before: Floats, after: Floats, rest: Floats, lifted: Floats) -> None:
     """For each of the rising odds `rest`, the new odds of a subtree of that size round the rewarded sequence.
 
@@ -111,7 +120,7 @@ def lift(before: Floats, after: Floats, rest: Floats, lifted: Floats) -> None:
         lifted[j] = factor * rest[j]
 
 
-@register_jitable(**KERNEL)
+@vector_helper
 def _move(weights: Weights, scratch: Scratch, cells: int, known: float, new_cells: int) -> None:
     """Shares each weight, times its likelihood, between the two nearest cells above the updated policy's `known`."""
     rest, lifted, top = scratch.rest, scratch.lifted, _ODDS_RATIOS[new_cells - 1] * 0.999
@@ -130,8 +139,22 @@ def _move(weights: Weights, scratch: Scratch, cells: int, known: float, new_cell
             moved[cell + 1] += upper
 
 
-@register_jitable(**KERNEL)
-def _renew(moved: Weights, flat: Weights, row_prior: Weights, weights: Weights) -> None:
+@vector_helper
+def _surprise(before: Floats, after: Floats) -> float:
+    """The odds that Q has gone anywhere at all.
+
+    A learner that makes a rewarded action less likely has seen a short cut, of which the lift knows nothing.
+    """
+    kept, previous = 1.0, 1.0
+    for t in range(len(before)):
+        if before[t] > _TINY and previous > _TINY:
+            gain = after[t] / before[t]
+            kept, previous = kept * min(gain / previous, 1.0), gain
+    return SURPRISE + (1 - kept) ** 2
+
+
+@vector_helper
+def _renew(moved: Weights, flat: Weights, row_prior: Weights, surprise: float, weights: Weights) -> None:
     """Writes `moved` into `weights`, with a little given back to every hypothesis, since the lift is only a model."""
     total = spread = np.float32(1e-36)
     for i in range(len(flat)):
@@ -146,6 +169,6 @@ def _renew(moved: Weights, flat: Weights, row_prior: Weights, weights: Weights) 
             np.float32(1 - KINSHIP_DRIFT) / total,
             np.float32(KINSHIP_DRIFT) * KINSHIP_PRIOR[kinship] / total,
         )
-        surprise, renewed = np.float32(SURPRISE) * row_prior[row] / spread, weights[row]
+        anywhere, renewed = np.float32(surprise) * row_prior[row] / spread, weights[row]
         for i in range(len(flat)):
-            renewed[i] = kept * own[i] + drifted * (none[i] + half[i] + full[i]) + surprise * flat[i]
+            renewed[i] = kept * own[i] + drifted * (none[i] + half[i] + full[i]) + anywhere * flat[i]
