@@ -1,7 +1,6 @@
 """A deterministic Gymnasium environment with discrete actions and observations, as tables."""
 
 import inspect
-import re
 import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import closing
@@ -54,9 +53,10 @@ def from_gymnasium(
     if type(env) is not FrozenLakeEnv or goal or "reward_schedule" in options:
         return environment
     # To FrozenLake every other letter is floor, and `reset_seed` has chosen one of its starts.
-    cells = np.array(list(re.sub("[^GH]", "F", env.desc.tobytes().decode())))
-    cells[np.arange(len(cells)) == model.start[0]] = "S"
-    return grid(" ".join(map("".join, cells.reshape(env.desc.shape))), length, alpha_o=alpha_o)
+    letters = np.asarray(env.desc).astype(str)
+    cells = np.where(np.isin(letters, ["G", "H"]), letters, "F")
+    cells.flat[model.first] = "S"
+    return grid(" ".join(map("".join, cells)), length, alpha_o=alpha_o)
 
 
 def _make(id: str, options: dict[str, Any]) -> gymnasium.Env:
@@ -104,8 +104,9 @@ class Gymnasium:
             raise InputError(f"{id} starts in a random state: fix one with environment.reset_seed, such as 0")
         if len(starts) > 1:
             self._refuse_as_random("its start varies even with reset_seed")
-        self.start: State = (starts.pop(), False)
-        self._ways: dict[Hashable, tuple[int, ...]] = {self.start[0]: ()}
+        self.first: Any = starts.pop()
+        self.start: Hashable = (self.first, False)
+        self._ways: dict[Hashable, tuple[int, ...]] = {self.first: ()}
         self._moves: dict[tuple[Hashable, int], Move] = {}
 
     def percept(self, state: State) -> Hashable:
@@ -128,7 +129,7 @@ class Gymnasium:
         rng = np.random.default_rng(0)
         for trial in range(TRIALS):
             observation, state = self._reset(env, trial), 0
-            if observation != self.start[0]:
+            if observation != self.first:
                 self._refuse_as_random("two copies of it start differently")
             for left in reversed(range(length)):
                 action = int(rng.integers(self.actions))

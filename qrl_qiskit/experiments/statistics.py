@@ -27,7 +27,7 @@ def difference(arm: dict[str, Any], other: dict[str, Any], name: str) -> dict[st
 
 
 def power_law(xs: list[dict[str, Any]], ys: list[dict[str, Any]]) -> dict[str, Any]:
-    """The least-squares slope of log y over log x. Its interval covers the noise of the means, not a bend in the law."""
+    """The least-squares slope of log y over log x. Its interval covers the means' noise, not a bend in the law."""
     (x, x_sem), (y, y_sem) = (np.array([[m["mean"], m["sem"]] for m in measures]).T for measures in (xs, ys))
     centred = np.log(x) - np.log(x).mean()
     weights = centred / (centred @ centred)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.experiments.bounds import NAMES
 from qrl_qiskit.experiments.sweeps import Sweep, sweep_of
-from qrl_qiskit.experiments.text import label_of
+from qrl_qiskit.experiments.text import label_of, number
 from qrl_qiskit.plots.figures import ARM_COLOURS, DASHES, INK, axes_or_new, plain
 
 BOUND_DASHES = {"theorem_2": "-.", "theorem_3": (0, (6, 3)), "equation_27": ":"}
@@ -46,10 +46,15 @@ def plot_sweep(summary: dict[str, Any], ax: Axes | None = None) -> Axes:
                 handles[title] = ax.errorbar(x, bound, marker="_", linewidth=1, **style)
     means = [arm[cost]["mean"] for line in lines for arm in line.points.values()]
     ax.set(ylabel=f"{cost} to learn", yscale="log" if _spread(means) else "linear")
-    ax.set_ylim(None if _spread(means) else 0)
-    title = f"{len(lines)} of {len(sweep.lines)} lines" if lines != sweep.lines else None
+    if _spread(means):
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(means) < 300 * min(means) else (1,)))
+        ax.yaxis.set_major_formatter(lambda value, _: number(value))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.set_ylim(0)
+    note = f"{len(lines)} of {len(sweep.lines)} lines" if lines != sweep.lines else None
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(handles) > 4 else {}
-    ax.legend(handles.values(), handles, fontsize="small", title=title, handlelength=3, **place)
+    ax.legend(handles.values(), handles, fontsize="small", title=note, handlelength=3, **place)
     return ax
 
 
@@ -60,7 +65,7 @@ def _spread(values: list[float]) -> bool:
 def _draw_axis(sweep: Sweep, ax: Axes) -> dict[str, float]:
     """Returns where each value lies. Values that are not numbers stand evenly, in their order."""
     numeric = all(type(value) in (int, float) for value in sweep.axis.values())
-    position = sweep.axis if numeric else {place: index for index, place in enumerate(sweep.axis)}
+    position: dict[str, Any] = sweep.axis if numeric else {place: index for index, place in enumerate(sweep.axis)}
     ax.set(xlabel=plain(sweep.key), xscale="log" if _spread(list(position.values())) else "linear")
     if len(position) <= TICKS or not numeric:
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, position)) > 60 else {}
