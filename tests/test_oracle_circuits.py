@@ -116,7 +116,7 @@ def test_hidden_state_stays_out_of_the_percept_register(seed):
     "environment",
     [
         pytest.param(tree(40, 5, "0110100110" * 4), id="deep tree"),
-        pytest.param(grid(LARGE_LAKE, 20), id="large lake"),
+        pytest.param(grid(LARGE_LAKE, 15), id="large lake"),
         pytest.param(grid(LAKE, 7), id="lake"),
         pytest.param(grid("..#G. .#..# S...H .H...", 7, doors=[[[2, 1], [2, 2]]]), id="maze"),
         pytest.param(table([[1, 2, 0], [2, 0, 1], [0, 1, 2]], [[0] * 3, [0] * 3, [0, 0, 1]], 9), id="long table"),
@@ -184,11 +184,11 @@ def test_bits_that_only_rule_out_invalid_codes_are_not_tested(winner, qubits):
 @pytest.mark.parametrize(
     ("environment", "form", "gates", "qubits"),
     [
-        (tree(12, 5, "010111001101"), "compact", 30, 14),
+        (tree(12, 5, "010111001101"), "compact", 30, 13),
         (grid("SFF FFG", 3), "epochs", 76, 15),
-        (grid("SFF FFF FFG", 4), "compact", 50, 11),
+        (grid("SFF FFF FFG", 4), "compact", 50, 10),
         (grid("SFF FFF FFG", 4), "epochs", 160, 23),
-        (grid(LAKE, 6), "compact", 80, 17),
+        (grid(LAKE, 6), "compact", 80, 14),
         (grid(LAKE, 6), "epochs", 400, 40),
         (grid(LAKE, 8), "compact", 400, 42),
     ],
@@ -197,6 +197,20 @@ def test_costs_do_not_creep_up(environment, form, gates, qubits):
     oracle = Oracles(environment.unroll(), form).oracle()
     assert oracle.num_nonlocal_gates() <= gates
     assert oracle.num_qubits <= qubits
+
+
+@pytest.mark.parametrize(
+    ("actions", "count", "gates"),
+    [pytest.param(256, 100, 2**8 - 2, id="a diagonal"), pytest.param(1024, 12, 13 * 48, id="a flip for each")],
+)
+@pytest.mark.parametrize("phase", [math.pi, 0.4])
+def test_scattered_winners_among_many_actions(actions, count, gates, phase):
+    rewards = np.random.default_rng(0).permutation(actions) < count
+    rewards[0] = True
+    epoch = table([[0] * actions], [rewards * 1], 1).unroll()
+    oracle = Oracles(epoch, "compact").oracle(phase)
+    assert oracle.num_nonlocal_gates() <= gates
+    assert_marks_winners(oracle, epoch, valid_sequences(epoch), phase)
 
 
 def test_the_gates_are_plain_and_survive_export():
@@ -211,5 +225,5 @@ def test_the_gates_are_plain_and_survive_export():
 def test_an_environment_too_large_to_compile_is_refused():
     rng = np.random.default_rng(0)
     environment = Environment(rng.integers(5000, size=(5000, 4)), np.eye(5000, 4), np.arange(5000), 0, 20)
-    with pytest.raises(InputError, match=r"transitions to compile.*exact"):
+    with pytest.raises(InputError, match=r"transitions, past the limit.*exact"):
         Oracles(environment.unroll(), "epochs").oracle()

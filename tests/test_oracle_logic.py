@@ -8,12 +8,21 @@ from qiskit.quantum_info import Operator, Statevector
 from qrl_qiskit.compiler import logic
 
 
-@pytest.mark.parametrize(("controls", "build"), [(2, logic.and_into), (3, logic.and3_into)])
-def test_ands_are_toffoli_gates_up_to_phases(controls, build):
-    toffoli = QuantumCircuit(controls + 1)
-    toffoli.mcx(list(range(controls)), controls)
-    circuit = logic.append_gates(QuantumCircuit(controls + 1), build(*range(controls + 1)))
-    assert np.allclose(abs(Operator(circuit).data), Operator(toffoli).data)
+def test_an_and_is_a_toffoli_gate_up_to_a_sign():
+    toffoli = QuantumCircuit(3)
+    toffoli.ccx(0, 1, 2)
+    matrix = Operator(logic.append_gates(QuantumCircuit(3), logic.and_into(0, 1, 2))).data
+    assert np.allclose(abs(matrix), Operator(toffoli).data)
+    assert np.allclose(matrix[:, :4], Operator(toffoli).data[:, :4])
+
+
+@pytest.mark.parametrize("width", range(1, 6))
+def test_a_phase_on_any_set_of_values(width):
+    marked = np.random.default_rng(width).random(2**width) < 0.5
+    gates = logic.phase_on(range(width), np.flatnonzero(marked), 0.7)
+    expected = np.exp(0.7j * (marked * 1 - marked[0]))
+    assert np.allclose(Operator(logic.append_gates(QuantumCircuit(width), gates)).data, np.diag(expected))
+    assert logic.two_qubit_count(gates) <= 2**width - 2
 
 
 @pytest.mark.parametrize(("size", "spare"), [(1, 0), (2, 1), (3, 0), (3, 1), (4, 0), (5, 1), (6, 2), (6, 4), (7, 1)])
@@ -27,7 +36,7 @@ def test_multi_controlled_phase_marks_only_all_ones(size, spare, phase, ladder):
     assert np.allclose(Statevector(circuit).data[: 2**size] * 2 ** (size / 2), expected)
 
 
-@pytest.mark.parametrize(("spare", "gates"), [(10, 61), (9, 60), (7, 60), (5, 60)])
+@pytest.mark.parametrize(("spare", "gates"), [(12, 61), (10, 61), (9, 60), (8, 62)])
 def test_multi_controlled_phase_costs_six_gates_a_qubit(spare, gates):
     assert logic.two_qubit_count(logic.multi_controlled_phase(range(12), range(12, 12 + spare))) == gates
 

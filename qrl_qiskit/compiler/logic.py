@@ -8,8 +8,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
+
+from qrl_qiskit.automaton import Floats
 
 
 class Gate(NamedTuple):
@@ -67,44 +71,57 @@ def and_into(outer: int, inner: int, target: int) -> list[Gate]:
     return conjugated([ry(math.pi / 4, target), cx(outer, target), ry(math.pi / 4, target)], [cx(inner, target)])
 
 
-def and3_into(outer: int, first: int, second: int, target: int) -> list[Gate]:
-    """target ^= outer·first·second up to a phase, in 6 CX."""
-    h, t, t_dagger = Gate("h", (target,)), Gate("p", (target,), math.pi / 4), Gate("p", (target,), -math.pi / 4)
-    both = [cx(first, target), t, cx(second, target), t_dagger] * 2
-    return conjugated([h, t, cx(outer, target), t_dagger, h], both)
-
-
 def multi_controlled_phase(
     qubits: Sequence[int], work: Sequence[int], phase: float = math.pi, ladder: bool = False
 ) -> list[Gate]:
     """Multiplies |1…1⟩ of `qubits` by exp(i·phase), and leaves the clean `work` qubits clean.
 
     The ANDs form a balanced tree, or with `ladder` a chain in the order given. With n − 2 work qubits every gate
-    joins an AND to one of its inputs, and there are 6n − 11 for a sign. From ⌈(n − 3) / 2⌉ to n − 3 work qubits give
-    6n − 12. Each one fewer than that makes the cost of the last step four times larger.
+    joins an AND to one of its inputs, and there are 6n − 11 for a sign. Each one fewer doubles the last step.
     """
     pending, compute = list(qubits), []
-    for used, target in enumerate(work):
-        if len(pending) <= 2:
-            break
-        if len(pending) - 3 > 2 * (len(work) - used) - 1:
-            compute += and3_into(pending[2], pending[1], pending[0], target)
-            del pending[:3]
-        else:
-            compute += and_into(pending[1], pending[0], target)
-            del pending[:2]
+    for target in work[: max(0, len(pending) - 2)]:
+        compute += and_into(pending[1], pending[0], target)
+        del pending[:2]
         pending.insert(0 if ladder else len(pending), target)
-    return conjugated(compute, _phase_without_work(pending, phase))
+    if len(pending) == 2 and phase == math.pi:
+        return conjugated(compute, [Gate("cz", tuple(pending))])
+    return conjugated(compute, phase_on(pending, [2 ** len(pending) - 1], phase))
 
 
-def _phase_without_work(qubits: Sequence[int], phase: float) -> list[Gate]:
-    """The product of n bits is a signed sum of their 2^n − 1 parities, which a Gray code visits in 2^n − 2 CX."""
-    if len(qubits) == 2 and phase == math.pi:
-        return [Gate("cz", tuple(qubits))]
-    gates, angle = [], phase / 2 ** (len(qubits) - 1)
-    for top, target in enumerate(qubits):
-        for step in range(1, 2**top + 1):
-            gates.append(Gate("p", (target,), angle if step % 2 else -angle))
-            if top:
-                gates.append(cx(qubits[min((step & -step).bit_length(), top) - 1], target))
+def phase_on(qubits: Sequence[int], values: ArrayLike, phase: float) -> list[Gate]:
+    """Multiplies the given values of n qubits by exp(i·phase) in at most 2^n − 2 CX, with no work qubit.
+
+    The first qubit is the lowest bit. |0…0⟩ stays as it is, so if it is among the values, a global phase is left over.
+    """
+    spectrum, gates = walsh_spectrum(values, len(qubits)), []
+    for top, target in enumerate(qubits):  # this qubit holds in turn each parity of which it is the highest bit
+        for weight, controls in gray_walk(spectrum[2**top : 2 ** (top + 1)]):
+            gates += [Gate("p", (target,), -2 * phase * weight)] * bool(weight)
+            gates += [cx(qubits[bit], target) for bit in controls]
     return gates
+
+
+def walsh_spectrum(values: ArrayLike, width: int) -> Floats:
+    """The weights w for which the sum over s of w[s]·(−1)^(s·x) is 1 where x is among `values`, and 0 elsewhere."""
+    spectrum = np.zeros(2**width)
+    spectrum[np.asarray(values, np.int64)] = 0.5**width
+    for _ in range(width):
+        even, odd = spectrum[::2], spectrum[1::2]
+        spectrum = np.concatenate([even + odd, even - odd])
+    return spectrum
+
+
+def gray_walk(weights: Floats) -> list[tuple[float, list[int]]]:
+    """A round trip from 0 through each index with a weight, in Gray-code order: its weight, then the bits to flip."""
+    stops = np.arange(len(weights)) ^ np.arange(len(weights)) >> 1
+    stops = stops[(weights[stops] != 0) | (stops == 0)]
+    return list(zip(weights[stops].tolist(), map(set_bits, (stops ^ np.roll(stops, -1)).tolist()), strict=True))
+
+
+def set_bits(word: int) -> list[int]:
+    bits = []
+    while word:
+        bits.append((word & -word).bit_length() - 1)
+        word &= word - 1
+    return bits

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qrl_qiskit.automaton import Floats, Ints
-from qrl_qiskit.compiler.logic import Gate, conjugated, cx, ry, x
+from qrl_qiskit.automaton import Ints
+from qrl_qiskit.compiler.logic import Gate, conjugated, cx, gray_walk, ry, set_bits, walsh_spectrum, x
 from qrl_qiskit.compiler.oracle import nest_search
 from qrl_qiskit.compiler.oracle.layers import Bools
 
@@ -50,36 +50,20 @@ class Walk(NamedTuple):
     ones: Ints
     width: int
 
-    def steps(self) -> tuple[Floats, Ints]:
-        """Each rotation's angle, and the inputs whose CX follow it."""
-        spectrum = np.zeros(2**self.width, np.int64)
-        spectrum[self.ones] = 1
-        for _ in range(self.width):
-            even, odd = spectrum[::2], spectrum[1::2]
-            spectrum = np.concatenate([even + odd, even - odd])
-        parities = np.arange(len(spectrum)) ^ np.arange(len(spectrum)) >> 1
-        parities = parities[spectrum[parities] != 0]
-        return spectrum[parities] * math.pi / len(spectrum), parities ^ np.roll(parities, -1)
-
     def gates(self, inputs: Sequence[int], target: int, shuffler: Random | None = None) -> list[Gate]:
         gates, flips = [], [cx(qubit, target) for qubit in inputs]
-        angles, toggles = self.steps()
-        for angle, toggled in zip(angles.tolist(), toggles.tolist(), strict=True):
-            gates += [ry(angle, target), *(flips[bit] for bit in set_bits(toggled))]
+        for weight, bits in gray_walk(walsh_spectrum(*self)):
+            gates += [ry(math.pi * weight, target), *(flips[bit] for bit in bits)]
         return gates
 
 
 class Lookup(NamedTuple):
-    """A circuit that reads the given bits of a point. `pattern` is their only value that gives 1, if there is one."""
+    """A circuit that reads the given bits of a point. `ones` are those of their values that give 1."""
 
     bits: list[int]
     cost: int
     circuit: Nest | Walk
-    pattern: int | None
-
-
-def set_bits(word: int) -> list[int]:
-    return [bit for bit in range(word.bit_length()) if word >> bit & 1]
+    ones: Ints
 
 
 def cheapest_lookup(points: Ints, values: Bools, effort: int) -> Lookup:
@@ -123,17 +107,16 @@ def _hitting_sets(words: Ints) -> list[int]:
 
 
 @lru_cache(maxsize=2048)
-def _synthesise(table: tuple[int, ...], width: int, effort: int) -> tuple[int, Nest | Walk, int | None]:
+def _synthesise(table: tuple[int, ...], width: int, effort: int) -> tuple[int, Nest | Walk, Ints]:
     """Each word of `table` is a point, shifted left to make room for its value."""
     words = np.array(table)
     ones = words[words & 1 == 1] >> 1
-    pattern = int(ones[0]) if len(ones) == 1 else None
     if len(words) <= nest_search.POINTS:
         columns = (words | 2 << width) >> np.arange(width + 2)[:, None] & 1  # the value, the inputs, and a constant 1
         wanted, *inputs = columns @ (1 << np.arange(len(words)))
         frames, paulis, cost = nest_search.cheapest_nest(np.array(inputs), wanted, 2 + effort // len(words))
         if len(frames):
-            return cost, Nest(frames, paulis), pattern
-    walk = Walk(ones, width)
-    cost = 2**width if 2**width > SPARSEST * len(words) else int(np.bitwise_count(walk.steps()[1]).sum())
-    return cost, walk, pattern
+            return cost, Nest(frames, paulis), ones
+    if 2**width > SPARSEST * len(words):
+        return 2**width, Walk(ones, width), ones
+    return sum(len(bits) for _, bits in gray_walk(walsh_spectrum(ones, width))), Walk(ones, width), ones

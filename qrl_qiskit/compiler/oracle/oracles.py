@@ -3,25 +3,31 @@
 import math
 from functools import cached_property
 from random import Random
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qrl_qiskit.automaton import EpochAutomaton
-from qrl_qiskit.compiler.logic import Gate, append_gates, conjugated, inverse, multi_controlled_phase, x
+from qrl_qiskit.compiler.logic import Gate, append_gates, conjugated, inverse, x
+from qrl_qiskit.compiler.oracle.marking import Ands, mark_winners, winning_values
 from qrl_qiskit.compiler.oracle.plans import Computation, Plan, compact_plans, percept_plans
+from qrl_qiskit.compiler.oracle.sweep import check_size
 from qrl_qiskit.compiler.program import OracleForm
 
+GATES = 400_000  # in one epoch: about 1 GiB while the oracle is built
 ROOM = 52  # qubits in all, so that a routed circuit's basis states still fit in a 64-bit word
 DEAREST = 2.5  # how many times the cheapest plan's gates a narrower one may cost
-SHUFFLED, SHUFFLED_COST = 8, 500  # at most so many further orders of gates are offered, of so much cost together
+VARIED, ORDERS = 500, 8  # variants are offered up to this cost of look-ups in all of them, in at most so many orders
 
 
 class _Style(NamedTuple):
-    """How a plan becomes gates: the form of the last multi-controlled gate, and a seed for the order, or 0."""
+    """How a plan becomes gates: the form of its multi-controlled gates, and a seed for the gates' order, or 0."""
 
-    ands: Literal["narrow", "ladder", "tree"] = "narrow"
+    ands: Ands = "narrow"
     order: int = 0
+
+    def shuffler(self) -> Random | None:
+        return Random(self.order) if self.order else None
 
 
 class Oracles:
@@ -44,9 +50,10 @@ class Oracles:
     def candidates(self, phase: float = math.pi) -> list[QuantumCircuit]:
         """`oracle(phase)`, then equivalent circuits that may route better, and last any that needs fewer qubits."""
         best, *narrower = self._plans
-        orders = min(SHUFFLED, SHUFFLED_COST // best.cost) if best.sweep.cost else 0
-        styles = [_Style(), _Style("ladder"), _Style("tree")]
-        styles += [_Style("ladder" if order % 2 else "narrow", order) for order in range(1, orders + 1)]
+        variants = VARIED // max(1, best.sweep.cost)
+        styles = [_Style(), _Style("ladder"), _Style("tree")][: 3 if variants else 1]
+        orders = range(1, 1 + min(ORDERS, variants) * (best.sweep.width > 0))
+        styles += [_Style("ladder" if order % 2 else "narrow", order) for order in orders]
         circuits = [self._oracle(best, phase, style) for style in styles]
         circuits += [self._oracle(plan, phase, _Style()) for plan in narrower]
         wirings = [[item.qubits for item in circuit.data if len(item.qubits) == 2] for circuit in circuits]
@@ -55,10 +62,10 @@ class Oracles:
     @cached_property
     def cube(self) -> dict[int, int] | None:
         """The value that each of some action qubits must have, if the compact oracle tests nothing else."""
-        if self._form != "compact" or self._plans[0].sweep.width:
+        if self._form != "compact" or self._plans[0].sweep.width or self._plans[0].parities:
             return None
-        computation = self._compute(self._plans[0], self._actions, _Style())
-        return None if computation.gates() else computation.winning or None
+        values = winning_values(self._compute(self._plans[0], self._actions, _Style()))
+        return values[0] if len(values) == 1 and values[0] else None
 
     @cached_property
     def _epoch_plans(self) -> list[Plan]:
@@ -72,23 +79,22 @@ class Oracles:
         """The best plan, and the narrowest if that is another."""
         limit = DEAREST * min(plan.cost for plan in plans)
         plans = [plan for plan in plans if plan.cost <= limit]
-        best = min(plans, key=lambda plan: (self._actions + plan.width > ROOM, plan.score))
-        narrowest = min(plans, key=lambda plan: (plan.width, plan.cost))
-        return [best, narrowest] if narrowest.width < best.width else [best]
+        best = min(plans, key=lambda plan: (self._actions + plan.sweep.width > ROOM, plan.score))
+        check_size("two-qubit gates an epoch", best.cost, GATES)
+        narrowest = min(plans, key=lambda plan: (plan.sweep.width, plan.cost))
+        return [best, narrowest] if narrowest.sweep.width < best.sweep.width else [best]
 
     def _compute(self, plan: Plan, first_work: int, style: _Style) -> Computation:
-        return plan.computation(self._actions, first_work, Random(style.order) if style.order else None)
+        return plan.computation(self._actions, first_work, style.shuffler())
 
     def _oracle(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
         return (self._two_epochs if self._form == "epochs" else self._compact)(plan, phase, style)
 
     def _compact(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
         computation = self._compute(plan, self._actions, style)
-        if computation.winning is None:
-            return self._circuit([])
-        mark = _mark(computation.winning, computation.spare, phase, style)
-        circuit = self._circuit(conjugated(computation.gates(), mark))
-        circuit.global_phase = 0 if computation.winning else phase  # with nothing to test, every sequence wins
+        mark = mark_winners(computation, phase, style.ands, style.shuffler())
+        circuit = self._circuit(conjugated(computation.gates(), mark.gates))
+        circuit.global_phase = mark.global_phase
         return circuit
 
     def _two_epochs(self, plan: Plan, phase: float, style: _Style) -> QuantumCircuit:
@@ -111,18 +117,10 @@ class Oracles:
         return append_gates(QuantumCircuit(*registers), gates)
 
 
-def _mark(values: dict[int, int], spare: int, phase: float, style: _Style) -> list[Gate]:
-    """A phase where the qubits hold these values."""
-    work = range(spare, spare + (len(values) - 2) // (2 if style.ands == "narrow" else 1))
-    zeros = [x(qubit) for qubit, value in values.items() if not value]
-    return conjugated(zeros, multi_controlled_phase(list(values), work, phase, ladder=style.ands != "tree"))
-
-
 def _first_epoch(computation: Computation, reward: int, style: _Style) -> list[Gate]:
-    flip = []
-    if computation.winning is not None:
-        mark = _mark(computation.winning | {reward: 1}, computation.spare, math.pi, style)
-        flip = conjugated([Gate("h", (reward,))], mark)
+    """Between Hadamards, a sign on the winners whose reward qubit is 1 flips that qubit."""
+    rewarded = computation._replace(required=computation.required | {reward: 1})
+    flip = conjugated([Gate("h", (reward,))], mark_winners(rewarded, math.pi, style.ands, style.shuffler()).gates)
     return [*computation.gates(), *flip, *inverse(computation.gates(hidden_only=True))]
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qrl_qiskit.compiler.logic import Gate, cx
+from qrl_qiskit.compiler.logic import Gate, cx, set_bits
 from qrl_qiskit.compiler.oracle.layers import Bools, Decider, Layer
-from qrl_qiskit.compiler.oracle.lookup import set_bits
 
 
 class Parities(NamedTuple):

@@ -10,11 +10,17 @@ import numpy as np
 from qrl_qiskit.automaton import EpochAutomaton
 from qrl_qiskit.compiler.logic import Gate, conjugated, x
 from qrl_qiskit.compiler.oracle.codes import Code, class_codes, distinct, percept_codes
-from qrl_qiskit.compiler.oracle.layers import Decider, Layer, decider_of
+from qrl_qiskit.compiler.oracle.layers import Bools, Decider, Layer, decider_of
+from qrl_qiskit.compiler.oracle.lookup import Lookup
 from qrl_qiskit.compiler.oracle.parities import shared_parities
 from qrl_qiskit.compiler.oracle.sweep import QUBIT, Sweep, best_sweeps
 
 DECISIVE = 0.25  # the share of the action qubits that parities must settle for the plain sweep not to be tried
+
+
+class Wire(NamedTuple):
+    qubit: int
+    negated: bool = False
 
 
 class Block(NamedTuple):
@@ -26,19 +32,19 @@ class Block(NamedTuple):
 
 
 class Computation(NamedTuple):
-    """After `blocks`, the winners are those whose qubits hold `winning`, if any. Qubits from `spare` on are clean."""
+    """After `blocks`, a sequence has won if its qubits hold `required`, and `verdict` gives 1 for `inputs`.
+
+    Qubits from `spare` on are still clean.
+    """
 
     blocks: list[Block]
-    winning: dict[int, int] | None
+    required: dict[int, int]
+    verdict: Lookup
+    inputs: list[Wire]
     spare: int
 
     def gates(self, hidden_only: bool = False) -> list[Gate]:
         return [gate for block in self.blocks if not (hidden_only and block.shown) for gate in block.gates]
-
-
-class _Wire(NamedTuple):
-    qubit: int
-    negated: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,8 @@ class Plan:
         return self.sweep.cost + len(self.parities) + 3 * len(self.required)
 
     @property
-    def width(self) -> int:
-        """About the qubits that it adds."""
-        return self.sweep.width + len(self.required) // 2
-
-    @property
     def score(self) -> float:
-        return self.cost + QUBIT * self.width
+        return self.cost + QUBIT * self.sweep.width
 
     @property
     def percepts(self) -> int:
@@ -70,45 +71,44 @@ class Plan:
     def computation(self, first_percept: int, first_work: int, shuffler: Random | None = None) -> Computation:
         percept, work = count(first_percept), count(first_work)
         blocks = [Block(self.parities, False, {gate.qubits[1] for gate in self.parities})]
-        winning, state = dict(self.required), list[_Wire]()
-        for step in self.sweep.steps:
-            wires, state, last = [*map(_Wire, step.qubits), *state], [], step is self.sweep.steps[-1]
+        *steps, last = self.sweep.steps
+        state: list[Wire] = []
+        for step in steps:
+            wires = [*map(Wire, step.qubits), *state]
             for output in step.outputs:
-                if not output.values.any() and last:
-                    return Computation(blocks, None, next(work))
-                lookup = output.rough if last and output.rough.pattern is not None else output.refined
-                inputs = [(wires + state)[bit] for bit in lookup.bits]
-                if last and lookup.pattern is not None:
-                    winning |= {wire.qubit: lookup.pattern >> i & 1 ^ wire.negated for i, wire in enumerate(inputs)}
-                elif len(inputs) == 1 and not output.shown:  # an input already holds it
-                    state.append(_Wire(inputs[0].qubit, inputs[0].negated != (lookup.pattern == 0)))
+                lookup = output.refined
+                inputs = [wires[bit] for bit in lookup.bits]
+                if len(inputs) == 1 and not output.shown:  # an input already holds it
+                    wires.append(Wire(inputs[0].qubit, inputs[0].negated != (0 in lookup.ones)))
                 else:
                     target = next(percept if output.shown else work)
-                    gates = lookup.circuit.gates([wire.qubit for wire in inputs], target, shuffler)
-                    negations = [x(wire.qubit) for wire in inputs if wire.negated]
-                    blocks.append(Block(conjugated(negations, gates), output.shown, {target}))
-                    state.append(_Wire(target))
-                    winning |= {target: 1} if last else {}
-        return Computation(blocks, winning, next(work))
+                    blocks.append(Block(lookup_gates(lookup, inputs, target, shuffler), output.shown, {target}))
+                    wires.append(Wire(target))
+            state = wires[len(step.qubits) + len(state) :]
+        wires, verdict = [*map(Wire, last.qubits), *state], last.outputs[0].refined
+        return Computation(blocks, self.required, verdict, [wires[bit] for bit in verdict.bits], next(work))
+
+
+def lookup_gates(lookup: Lookup, inputs: list[Wire], target: int, shuffler: Random | None) -> list[Gate]:
+    negations = [x(wire.qubit) for wire in inputs if wire.negated]
+    return conjugated(negations, lookup.circuit.gates([wire.qubit for wire in inputs], target, shuffler))
 
 
 def percept_plans(epoch: EpochAutomaton) -> list[Plan]:
     """Those that write each step's percept."""
-    layers, won = decider_of(epoch)
-    verdict = Layer((), np.zeros(1, np.int64), np.arange(len(won))[:, None])
-    return [Plan(sweep) for sweep in best_sweeps(Decider([*layers, verdict], won), percept_codes(epoch), join=False)]
+    return [Plan(sweep) for sweep in best_sweeps(_read_off(*decider_of(epoch)), percept_codes(epoch), join=False)]
 
 
 def compact_plans(epoch: EpochAutomaton) -> list[Plan]:
     """Those that need only decide the reward."""
     decider, plans = decider_of(epoch), []
     gates, required, rest = shared_parities(decider.minimised())
-    if rest.won.all():
-        return [Plan(Sweep(), gates, required)]
-    if required or not rest.won.any():
+    if len(rest.won) == 1:  # all of the rest win, or none
+        return [Plan(sweep, gates, required) for sweep in best_sweeps(_read_off([], rest.won), [], join=False)]
+    if required:
         codes = [class_codes(classes) for classes in rest.classes()[1:-1]]
         plans = [Plan(sweep, gates, required) for sweep in best_sweeps(rest, codes, join=True)]
-        if len(required) >= DECISIVE * epoch.bits * epoch.length or not required:
+        if len(required) >= DECISIVE * epoch.bits * epoch.length:
             return plans
     # While most states can still win, their coordinates are cheaper to follow than their classes.
     codes = [
@@ -116,3 +116,8 @@ def compact_plans(epoch: EpochAutomaton) -> list[Plan]:
         for classes, shown in zip(decider.classes()[1:-1], percept_codes(epoch), strict=False)
     ]
     return plans + [Plan(sweep) for sweep in best_sweeps(decider, codes, join=True)]
+
+
+def _read_off(layers: list[Layer], won: Bools) -> Decider:
+    """With one more layer that reads no qubit, so that the verdict comes from the last code alone."""
+    return Decider([*layers, Layer((), np.zeros(1, np.int64), np.arange(len(won))[:, None])], won)

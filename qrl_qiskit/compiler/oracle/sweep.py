@@ -18,7 +18,7 @@ ROUGH, FINE = 100, 2000  # the search's effort for comparing codes, and for the 
 WORD = 62  # bits of a point
 JOINED = 64  # points, up to which layers are tried as one
 QUBIT = 1.5  # the gates that one more qubit must save
-TRANSITIONS = 200_000  # in all layers together
+TRANSITIONS = 100_000  # in all layers together
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +78,7 @@ def best_sweeps(decider: Decider, codes: Sequence[Sequence[Code]], join: bool) -
     With `join`, small layers may be taken together, so that the nodes between them need no qubits.
     """
     layers = decider.layers
-    if (size := sum(layer.successors.size for layer in layers)) > TRANSITIONS:
-        raise InputError(
-            f"this environment's oracle has {size:,} transitions to compile, past the limit of {TRANSITIONS:,}: "
-            'shorten the epoch, or use [backend] kind = "exact", which needs no circuits'
-        )
+    check_size("transitions", sum(layer.successors.size for layer in layers), TRANSITIONS)
     origins = [_Origin(layers[0], _words(Code([]), 1), [Sweep()])]
     for cut, onward in zip(codes, layers[1:], strict=True):
         reached = [(code, _arrivals(origins, code, last=False)) for code in cut]
@@ -95,6 +91,14 @@ def best_sweeps(decider: Decider, codes: Sequence[Sequence[Code]], join: bool) -
             if join and len(origin.words.values) * len(origin.layer.codes) * len(onward.codes) <= JOINED
         ]
     return _arrivals(origins, Code([decider.won]), last=True)
+
+
+def check_size(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(
+            f"compiling this environment takes {count:,} {what}, past the limit of {limit:,}: "
+            'shorten the epoch, or use [backend] kind = "exact", which needs no circuits'
+        )
 
 
 def _arrivals(origins: list[_Origin], code: Code, last: bool) -> list[Sweep]:
@@ -130,7 +134,7 @@ def _step(layer: Layer, before: _Words, after: Code, last: bool, allowance: floa
         values = table[before.samples].ravel()
         lookup = cheapest_lookup(points, values, ROUGH)
         outputs.append(Output(points, values, shown, lookup))
-        if last and lookup.pattern is not None:  # these qubits control the phase themselves
+        if last and len(lookup.ones) == 1:  # these qubits control the phase themselves
             cost += 3 * max(0, len(lookup.bits) - 1)
         elif shown or len(lookup.bits) > 1:  # on a device, each input past the second must be moved next to the target
             cost, width = cost + lookup.cost + max(0, len(lookup.bits) - 2), width + 1
