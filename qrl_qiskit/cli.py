@@ -71,17 +71,18 @@ rewarded_option = click.option(
 def run(config: Config, out: Path) -> None:
     """Train the config's agents, or resume their run."""
     from qrl_qiskit.experiments import runner
+    from qrl_qiskit.experiments.folder import FIGURES, SUMMARY
     from qrl_qiskit.experiments.results import Results
 
     try:
         click.echo(runner.run(config, out, progress=True))
     except Paused:
-        if (out / "summary.json").exists():
+        if (out / SUMMARY).exists():
             click.echo(Results(out))
         raise
     except KeyboardInterrupt:
         raise QrlError("interrupted. The same command resumes the run") from None
-    click.echo(f"Results are in {out}, and the learning curves in {out / 'curve.png'}")
+    click.echo(f"Results are in {out}, with {', '.join(name for name in FIGURES if (out / name).exists())}")
 
 
 @main.command("compile")

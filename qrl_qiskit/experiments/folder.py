@@ -20,6 +20,8 @@ from qrl_qiskit.storage import whole_file
 FORMAT = 1
 MANIFEST, SUMMARY, AGENTS, CURVE, PLOT = "run.json", "summary.json", "agents.csv", "curve.csv", "curve.png"
 CIRCUITS, INDEX = "circuits.json", "blocks/index.json"
+FIGURES = (PLOT, "sweep.png", "histories.png", "phases.png")
+WRITTEN = (SUMMARY, AGENTS, CURVE, CIRCUITS, *FIGURES, "blocks", "ibm")
 LIBRARIES = ("qrl-qiskit", "qiskit", "qiskit-aer", "qiskit-ibm-runtime", "numpy", "numba")
 
 
@@ -75,9 +77,7 @@ class RunFolder:
         """Refuses a folder that holds anything of another experiment."""
         if self.path.is_file():
             raise InputError(f"{self.path} is a file: give a folder for the run")
-        held = [
-            name for name in (SUMMARY, AGENTS, CURVE, PLOT, CIRCUITS, "blocks", "ibm") if (self.path / name).exists()
-        ]
+        held = [name for name in WRITTEN if (self.path / name).exists()]
         if not (self.path / MANIFEST).exists():
             if held:
                 raise InputError(f"{self.path} is not a run folder, and a run would replace its {held[0]}: use another")
