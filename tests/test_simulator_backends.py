@@ -204,8 +204,10 @@ def test_what_is_too_wide_for_aer_is_refused_with_what_would_work():
         simulator("aer", compiler, Round(uniform(4, 8), 1, PLAIN))
 
 
-@pytest.mark.parametrize("kind", ["aer", "sparse", "auto"])
-def test_what_no_simulator_holds_is_sent_to_the_exact_backend(kind):
-    compiler = LogicalCompiler(tree(40, 5, "01" * 20).unroll(), "compact")
-    with pytest.raises(TooLarge, match='kind = "exact"'):
-        simulator(kind, compiler, Round(uniform(2, 40), 1, PLAIN))
+@pytest.mark.parametrize(
+    ("kind", "options"), [("aer", {}), ("sparse", {}), ("auto", {}), ("aer", {"method": "matrix_product_state"})]
+)
+def test_what_no_simulator_holds_is_sent_to_the_exact_backend(kind, options):
+    compiler = LogicalCompiler(tree(64, 5, "01" * 32).unroll(), "compact")
+    with pytest.raises(InputError, match='kind = "exact"'):
+        simulator(kind, compiler, Round(uniform(2, 64), 1, PLAIN), aer_options=options)

@@ -24,7 +24,8 @@ from qrl_qiskit.streams import Seeds
 DEFAULTS = {"method": "statevector", "fusion_enable": False}  # Aer's own fusion has given wrong states (aer #2245)
 RESERVED = ("memory", "noise_model", "seed_simulator", "shots")
 METHODS = ("statevector", "density_matrix", "matrix_product_state", "tensor_network")
-COPIES = 4  # of a state vector: the one that is kept, and those on its way into Aer and out again
+COPIES = 7  # of a state vector at the measured peak: those that are kept, and those on the way into Aer and out again
+MOST_BITS = 63  # in a measured value
 RUN_WIDTH = 4  # qubits in a merged gate: wider ones cost Aer more than they save
 SAMPLED_SHOTS = 1024
 
@@ -45,10 +46,12 @@ class AerBackend(SteppingBackend[Complexes]):
         qubits = program.prepare.num_qubits if self._steps else width(program)
         entries = {"statevector": COPIES * 2**qubits, "density_matrix": 4**qubits}.get(self._method, 0)
         if not fits(16 * entries):
-            fix = 'Use [backend] kind = "sparse" or "auto"' if fits(sparse_bytes(round_)) else USE_EXACT
+            fix = 'Use [backend] kind = "sparse"' if fits(sparse_bytes(round_)) else USE_EXACT
             if any(register.name == "percept" for register in program.prepare.qregs):
                 fix += '; [compiler] oracle = "compact" also needs fewer qubits'
             require(16 * entries, f"Aer's {self._method} method on {qubits} qubits", fix)
+        if len(program.measured) > MOST_BITS:
+            raise InputError(f"the actions take {len(program.measured)} bits, more than {MOST_BITS}. {USE_EXACT}")
 
     def _values(self, round_: Round, seeds: Seeds) -> Ints:
         if self._steps:
@@ -94,12 +97,16 @@ class AerBackend(SteppingBackend[Complexes]):
 
 def _simulator(options: dict[str, Any]) -> AerSimulator:
     if taken := [name for name in RESERVED if name in options]:
-        raise InputError(f"aer_options cannot set {', '.join(taken)}: the run decides shots, seeds and noise itself")
+        raise InputError(
+            f"backend.options cannot set {', '.join(taken)}: the run decides shots, seeds and noise itself"
+        )
     if options["method"] not in METHODS:
-        raise InputError(f"aer_options.method = {options['method']!r} is not allowed: use one of {', '.join(METHODS)}")
+        raise InputError(
+            f"backend.options.method = {options['method']!r} is not allowed: use one of {', '.join(METHODS)}"
+        )
     if "device" in options and options["device"] not in (found := AerSimulator().available_devices()):
         raise InputError(
-            f"aer_options.device = {options['device']!r} is not available: Aer finds only {', '.join(found)}. "
+            f"backend.options.device = {options['device']!r} is not available: Aer finds only {', '.join(found)}. "
             'For "GPU", install qiskit-aer-gpu in place of qiskit-aer, on a machine with an NVIDIA GPU'
         )
     try:
@@ -108,7 +115,7 @@ def _simulator(options: dict[str, Any]) -> AerSimulator:
         probe.measure_all()
         simulator.run(probe, shots=1).result()  # Aer checks the values only when it runs
     except (AerError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"Aer refuses aer_options: {error}") from None
+        raise InputError(f"Aer refuses backend.options: {error}") from None
     return simulator
 
 

@@ -29,7 +29,7 @@ def simulator(
         raise InputError("a device has its own noise: set either device or error_rate, not both")
     noise = DeviceNoise(target) if target is not None else UniformNoise(error_rate) if error_rate else None
     if kind == "sparse" and aer_options:
-        raise InputError('aer_options do nothing for kind = "sparse": remove them, or use kind = "aer"')
+        raise InputError('backend.options do nothing for kind = "sparse": remove them, or use kind = "aer"')
     backend: SteppingBackend
     if kind == "aer" or aer_options or (kind == "auto" and width(compiler.program(first)) <= AER_QUBITS):
         from qrl_qiskit.backends.aer import AerBackend

@@ -130,8 +130,8 @@ class SteppingBackend(CircuitBackend, Generic[State]):
 
     def ideal_outcomes(self, round_: Round) -> Outcomes:
         """The round's distribution without noise. Those of the shorter rounds on the way are kept too."""
-        if round_ in self._outcomes:
-            return self._outcomes[round_]
+        if round_.key in self._outcomes:
+            return self._outcomes[round_.key]
         chain = self._chain(round_)
         measured = np.array(chain.program.measured)
         # Phases and oracle lengths that depend on k leave a shorter round no part of a longer one.
@@ -139,8 +139,8 @@ class SteppingBackend(CircuitBackend, Generic[State]):
         for k in range((self._kept(chain, len(chain.blocks)) + 1) // 2 or 1, round_.k):
             state = self._state_after(chain, 2 * k + 1)
             if nested:
-                self._outcomes[Round(round_.policy, k, round_.form)] = self._measured(state, measured)
-        self._outcomes[round_] = outcomes = self._measured(self._state_after(chain, len(chain.blocks)), measured)
+                self._outcomes[Round(round_.policy, k, round_.form).key] = self._measured(state, measured)
+        self._outcomes[round_.key] = outcomes = self._measured(self._state_after(chain, len(chain.blocks)), measured)
         return outcomes
 
     def _chain(self, round_: Round) -> Chain:
