@@ -147,7 +147,9 @@ def test_a_coupler_that_died_since_the_run_began_is_not_used(server, tmp_path):
     assert len(server.jobs) == 1
 
 
-@pytest.mark.parametrize("limit, value, sizes", [("MAX_EXECUTIONS", 4, [4, 4, 1]), ("MAX_OPERATIONS", 20, [6, 3])])
+@pytest.mark.parametrize(
+    "limit, value, sizes", [("MAX_EXECUTIONS", 4, [4, 4, 1]), ("max_operations", lambda twirling: 20, [6, 3])]
+)
 def test_a_request_past_a_jobs_limits_is_split(server, tmp_path, monkeypatch, limit, value, sizes):
     monkeypatch.setattr(costs, limit, value)
     assert measure(tmp_path) == server.device.shots

@@ -100,6 +100,7 @@ def test_a_duplicate_that_ran_is_charged_to_the_cap(server, tmp_path):
         Fault("GET /jobs", 429, times=2),
         Fault(r"GET /jobs/\w+", None, times=8),
         Fault(r"GET /jobs/\w+/results", None, accepted=True, times=8),
+        Fault(r"GET /jobs/\w+/results", 200),  # a reply that is no result
         Fault(r"GET /jobs/\w+/metrics", 500, times=8),
         Fault("GET /backends", 500, times=20),
         Fault(r"GET /backends/\w+/configuration", 500, times=12),
@@ -180,15 +181,19 @@ def test_an_unknown_state_is_waited_out(server, tmp_path, clock):
     assert statuses(server) == ["Completed"]
 
 
-def test_a_job_that_was_deleted_at_ibm_is_charged_in_full(server, tmp_path, clock):
+@pytest.mark.parametrize("billed", [False, True])
+def test_a_job_that_was_deleted_at_ibm_keeps_its_charge_or_its_reservation(server, tmp_path, clock, billed):
     server.queueing = True
     with pytest.raises(Paused):
         measure(tmp_path, wait=False)
+    if billed:
+        server.finish(server.jobs["job0"])
+        assert list_jobs(tmp_path).status.tolist() == ["DONE"]
     clock.sleep(3600)
     server.faults, server.hidden_listings = [Fault("GET /jobs/job0", 404, times=10**6)], 10**6
     with pytest.raises(Paused, match="job0 was deleted"):
         measure(tmp_path)
-    assert usage(tmp_path)["qpu_seconds"] == 5
+    assert usage(tmp_path)["qpu_seconds"] == (server.charged if billed else 5)
 
 
 def test_a_bad_token_gets_one_message_that_does_not_quote_it(server, tmp_path, monkeypatch, capfd):

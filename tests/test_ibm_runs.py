@@ -3,8 +3,13 @@
 # ruff: noqa: F811 (fixtures are imported)
 
 import json
+import re
+import shlex
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -71,3 +76,16 @@ def test_the_commands_submit_show_and_cancel(server, tmp_path):
     assert "QUEUED" in CliRunner().invoke(main, ["jobs", str(tmp_path)]).output
     assert "CANCELLED" in CliRunner().invoke(main, ["jobs", str(tmp_path), "--cancel"]).output
     assert server.jobs["job0"]["state"]["status"] == "Cancelled"
+
+
+def test_the_manuals_commands_and_query(server, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs" / "ibm.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    small = ["--set=agents=3", "--set=environment.layers=3", "--set=environment.reward_exponent=0"]
+    for line in re.findall(r"^qrl (.*)", manual, re.MULTILINE):
+        words = shlex.split(line, comments=True)
+        result = CliRunner().invoke(main, words + small * (words[0] in ("run", "plan")))
+        assert result.exit_code == 0, (line, result.output)
+    (query,) = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
+    with closing(sqlite3.connect(tmp_path / "runs/ibm/ibm/ledger.sqlite")) as ledger:
+        assert [row[-1] for row in ledger.execute(query)] == server.device.shots

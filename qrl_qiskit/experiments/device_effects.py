@@ -56,13 +56,13 @@ def history_shift(config: ConfigLike, rounds: pd.DataFrame) -> dict[str, Any]:
             count += 1
     if not count:
         return {"applies": True, "wins": 0}
-    measures = {name: _compared(*column, count) for name, column in zip(MEASURES, totals.T.tolist(), strict=True)}
+    measures = {name: _compared(count, *column) for name, column in zip(MEASURES, totals.T.tolist(), strict=True)}
     tested = [abs(measure["z"]) for measure in measures.values() if measure["z"] is not None]
     p_value = min(1.0, len(tested) * 2 * float(ndtr(-max(tested)))) if tested else None
     return {"applies": True, "wins": count, **measures, "p_value": p_value}
 
 
-def _compared(observed: float, expected: float, variance: float, count: int) -> dict[str, float | None]:
+def _compared(count: int, observed: float, expected: float, variance: float) -> dict[str, float | None]:
     """A measure that is the same for every winner has no z."""
     z = (observed - expected) / math.sqrt(variance) if variance > 0 else None
     return {"observed": observed / count, "expected": expected / count, "sem": math.sqrt(variance) / count, "z": z}

@@ -64,8 +64,8 @@ class Stage:
 
     def ideal(self, task: Task, k: int) -> float:
         """The success of a round without noise. With k = 0 it is Q."""
-        one = (np.array([value]) for value in (self.agent, task.environment.length, k))
-        return float(ideal_success(task.evaluator, self.maps.policies, *one, task.form)[1][0])
+        agents, lengths, ks = np.array([[self.agent], [task.environment.length], [k]])
+        return float(ideal_success(task.evaluator, self.maps.policies, agents, lengths, ks, task.form)[1][0])
 
 
 def typical_stages(config: Config) -> list[Stage]:
@@ -140,7 +140,7 @@ class ModelDevice:
             unharmed.append(profile.fidelity.base * profile.fidelity.per_iteration**k)
             seconds += costs.execution_seconds(self._rep_delay, profile.seconds[0] + k * profile.seconds[1])
             operations[policies[agent], length, k] = profile.operations[0] + k * profile.operations[1]
-        jobs = math.ceil(sum(operations.values()) / costs.MAX_OPERATIONS)
+        jobs = math.ceil(sum(operations.values()) / costs.max_operations(self.task.config.backend.twirling))
         self.jobs, self.seconds = self.jobs + jobs, self.seconds + jobs * costs.JOB_SECONDS + seconds
         self.largest_job = max(self.largest_job, costs.JOB_SECONDS + seconds / jobs)
         harmed, ks = rows[self._rng.random(len(rows)) >= unharmed], requests.k.copy()

@@ -92,10 +92,9 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     shown = {"fresh": stages[0]} | ({"trained": stages[len(stages) // 2]} if len(stages) > 1 else {})
     rounds, summaries = [], []
     for name, (target, rep_delay) in targets.items():
+        task = forecast.rehearsal(config, backend=BackendTable(device=name, twirling=config.backend.twirling))
         try:
-            device = ModelDevice(
-                forecast.rehearsal(config, backend=BackendTable(device=name)), stages, target, rep_delay
-            )
+            device = ModelDevice(task, stages, target, rep_delay)
             rows = [{"device": name, "policy": kind} | row for kind in shown for row in _rows(device, shown[kind])]
         except InputError as error:
             if len(targets) == 1:
@@ -109,6 +108,7 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     ranked = pd.DataFrame(summaries).sort_values(["speed_up", "best_gain"], ascending=False, ignore_index=True)
     notes = ["Success is per round, and k = 0 is classical play. Gain is in wins per epoch."]
     notes += ["These are predictions from calibration data. They leave out crosstalk, leakage and drift."]
+    notes += ["A session is billed by wall time, so it costs more than these seconds."] * config.backend.session
     notes += [f"This is the first of the sweep's {len(config.settings)} settings."] * (len(config.settings) > 1)
     policies = {kind: stage.policy(config.environment.length) for kind, stage in shown.items()}
     return Plan(pd.DataFrame(rounds), ranked, policies, tuple(notes))

@@ -46,7 +46,7 @@ class Account:
         chosen = _chosen_instance(service)
         instances = [chosen] if chosen else [i["crn"] for i in service.instances() if i["pricing_type"] == "free"]
         known = ", ".join(f"{i['name']} ({i['pricing_type']})" for i in service.instances()) or "none"
-        advice = f"A paid instance is used only if [backend] instance names it. Your instances: {known}"
+        advice = f"A paid instance is used only if you name it, as [backend] instance. Your instances: {known}"
         if not instances:
             raise InputError(f"your IBM Quantum account has no free instance. {advice}")
         others: set[str] = set()

@@ -57,7 +57,8 @@ class IbmBackend(CircuitBackend):
             raise InputError("session = true needs wait = true: a session ends when the command does")
         self._compiler, self._target, self._device, self._instance = compiler, target, device, instance
         self._cap, self._wait, self._in_session = max_qpu_seconds, wait, session
-        self._form = form or RoundForm(1)
+        self._form, self._twirling = form or RoundForm(1), twirling
+        self._fidelities: dict[str, Fidelity] = {}
         self._calibration = fetch_calibration(device, instance, folder)
         self.lookahead = costs.lookahead(self._calibration.rep_delay)
         self._account, self._ledger = Account(), Ledger(folder)
@@ -77,7 +78,10 @@ class IbmBackend(CircuitBackend):
                 tell(f"The run's jobs and sessions could not be checked at its end: {failure}")
 
     def fidelity(self, policy: Automaton) -> Fidelity:
-        return predicted_fidelity(self._compiler.program(Round(policy, 1, self._form)), self._target)
+        if policy.key not in self._fidelities:
+            program = self._compiler.program(Round(policy, 1, self._form))
+            self._fidelities[policy.key] = predicted_fidelity(program, self._target)
+        return self._fidelities[policy.key]
 
     def measure(self, shots: Shots) -> dict[Round, Ints]:
         seeds = {round_: values.tolist() for round_, values in shots.items()}
@@ -116,7 +120,7 @@ class IbmBackend(CircuitBackend):
         if self._ledger.pending():
             return
         device = self._account.device(self._device, self._instance)
-        batch = first_batch(missing, self._compiler, device.target, self._calibration.rep_delay)
+        batch = first_batch(missing, self._compiler, device.target, self._calibration.rep_delay, self._twirling)
         try:
             self._sender.send(batch, device)
         except QrlError:

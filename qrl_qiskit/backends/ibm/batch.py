@@ -38,7 +38,9 @@ def _with_row(circuit: QuantumCircuit) -> QuantumCircuit:
     return result
 
 
-def first_batch(wanted: Mapping[Round, Sequence[int]], compiler: Compiler, target: Target, rep_delay: float) -> Batch:
+def first_batch(
+    wanted: Mapping[Round, Sequence[int]], compiler: Compiler, target: Target, rep_delay: float, twirling: bool
+) -> Batch:
     """As many of the wanted seeds as IBM's limits on a job allow."""
     batch, operations = Batch(), 0
     for round_, seeds in wanted.items():
@@ -48,7 +50,7 @@ def first_batch(wanted: Mapping[Round, Sequence[int]], compiler: Compiler, targe
         in_time = int((costs.MAX_SECONDS / costs.MARGIN - batch.seconds) / each)
         count = min(len(seeds), in_time, costs.MAX_EXECUTIONS - len(batch.shots))
         operations += len(circuit)
-        if count < 1 or operations > costs.MAX_OPERATIONS:
+        if count < 1 or operations > costs.max_operations(twirling):
             if batch.shots:
                 break
             raise InputError(f"a round with k = {round_.k} is too large for one job. Lower [search] k_max")

@@ -6,9 +6,13 @@ JOB_SECONDS = 2.0  # charged once a job
 SETUP_SECONDS = 1e-4  # an execution costs this, the device's delay between shots, and the circuit's duration
 MAX_EXECUTIONS = 10_000_000
 MAX_SECONDS = 3 * 3600
-MAX_OPERATIONS = 1_000_000  # our own limit on a job's circuits, which keeps its upload to some megabytes
 SUBMISSIONS_A_MINUTE = 5
 MARGIN = 2  # a job that is cut off at its time limit is paid for and returns nothing
+
+
+def max_operations(twirling: bool) -> int:
+    """Our own limit on a job's circuits. It keeps the upload near 30 MB with twirling, and far below that without."""
+    return 50_000 if twirling else 1_000_000
 
 
 def execution_seconds(rep_delay: float, duration: float) -> float:

@@ -101,10 +101,11 @@ class Ledger:
         return [Job(*row) for row in self._run("SELECT * FROM jobs WHERE tag = coalesce(?, tag) ORDER BY rowid", tag)]
 
     def record(self, job: Job) -> None:
-        """Never undoes what another process, such as `qrl jobs`, has recorded as final."""
+        """Never undoes what another process, such as `qrl jobs`, has recorded as final, unless the job is gone."""
         self._run(
             "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-            "status = excluded.status, seconds = excluded.seconds, reason = excluded.reason WHERE seconds IS NULL",
+            "status = excluded.status, seconds = excluded.seconds, reason = excluded.reason "
+            "WHERE seconds IS NULL OR excluded.status = 'DELETED'",
             *job,
         )
 

@@ -67,10 +67,11 @@ class Sender:
         left = self._cap - charged - held
         if reserved > left:
             waiting = f", {held:g} s are held until IBM's accounting is final" if held else ""
+            later = ", or as it is once that accounting is final" if charged + reserved <= self._cap else ""
             raise Paused(
                 f"the next job could pass max_qpu_seconds = {self._cap:g}, so it was not sent: {charged:.1f} s are "
                 f"spent{waiting}, and it would reserve {reserved} s. To go on, run the same command with "
-                f"max_qpu_seconds at {math.ceil(charged + held + reserved)} or more"
+                f"max_qpu_seconds at {math.ceil(charged + held + reserved)} or more{later}"
             )
         return self._sessions.open(device, math.floor(left)) if self._sessions else None
 

@@ -9,6 +9,7 @@ from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError, RuntimeJobNo
 from qrl_qiskit.backends.ibm.account import Account
 from qrl_qiskit.backends.ibm.failures import Unavailable, talking, tell, without_token
 from qrl_qiskit.backends.ibm.ledger import Job, Ledger, Submission
+from qrl_qiskit.errors import InputError
 
 WATCH_SECONDS = 600  # for this long after a submission, IBM's index of jobs may still be catching up
 COPIES = 20  # more than the client's retries can make
@@ -70,7 +71,10 @@ class Tracker:
                 except RuntimeJobNotFound:
                     if now < submission.sent + WATCH_SECONDS:
                         raise Unavailable(f"it does not know job {job_id} yet") from None
-                    self._ledger.record(Job(job_id, tag, "DELETED", submission.reserved))
+                    seconds = known[job_id].seconds
+                    self._ledger.record(
+                        Job(job_id, tag, "DELETED", submission.reserved if seconds is None else seconds)
+                    )
             for job_id, job in remote.items():
                 if job_id not in known or known[job_id].seconds is None:
                     self._ledger.record(_observed(job, tag))
@@ -94,8 +98,13 @@ class Tracker:
             self.look_up(submission)
 
     def _store(self, job: RuntimeJobV2, submission: Submission) -> None:
-        with talking():
-            result = job.result() or ()
+        try:
+            with talking():
+                result = job.result() or ()
+        except InputError:
+            raise
+        except (TypeError, ValueError):  # from the client's decoders
+            raise Unavailable(f"the results of job {job.job_id()} could not be read") from None
         rows = (row for pub in result for row in pub.data.actions.get_bitstrings())
         shots = [row[::-1] for row in rows]
         if len(shots) != submission.shots:
