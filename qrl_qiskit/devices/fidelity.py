@@ -5,16 +5,21 @@ F = exp(−faults) counts the errors that the calibration predicts. Many errors 
 for less than one: the weights are fitted to noisy simulations of trees and grids on five devices' models.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
-from qrl_qiskit.compiler.program import Program
 from qrl_qiskit.devices.schedule import WAIT, calibration, schedule
 from qrl_qiskit.rounds import Fidelity
+
+if TYPE_CHECKING:
+    from qrl_qiskit.compiler.program import Program
 
 WAIT_WEIGHT = 0.6  # a waiting qubit is often in a state that dephasing or decay leaves alone
 REFLECTION_WEIGHT = 0.65  # it spans actions that the reward may not depend on, and stands for the preparation too

@@ -1,21 +1,26 @@
 """The noise models that the simulators run under."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
 from qrl_qiskit.automaton import Floats
-from qrl_qiskit.compiler.program import Program
 from qrl_qiskit.devices.fidelity import coherence_times, predicted_fidelity, readout_errors, uniform_fidelity
 from qrl_qiskit.devices.schedule import WAIT, schedule
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Fidelity
 from qrl_qiskit.simulation.channels import NoisyGates
 from qrl_qiskit.simulation.gates import NO_QUBIT, Gates, read_gates
+
+if TYPE_CHECKING:
+    from qrl_qiskit.compiler.program import Program
 
 MAX_ERROR_RATE = 0.75  # such a gate leaves its qubits wholly random
 
