@@ -8,8 +8,9 @@ from qiskit import ClassicalRegister, QuantumCircuit, qasm3, qpy
 from qiskit.circuit import Gate
 
 from qrl_qiskit.compiler.logical import LogicalCompiler
-from qrl_qiskit.errors import InputError, QrlError
+from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Round
+from qrl_qiskit.storage import whole_file
 
 PICTURES = (".png", ".svg", ".pdf", ".txt")
 FORMATS = (".qpy", ".qasm", *PICTURES)
@@ -21,11 +22,8 @@ def write_circuit(circuit: QuantumCircuit, path: str | Path) -> None:
     """Writes QPY, OpenQASM 3 or a picture, as the file's suffix says, and makes its folder."""
     path = Path(path)
     content = _serialised(circuit, path.suffix.lower())
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise QrlError(f"cannot write {path}: {error.strerror}") from error
+    with whole_file(path, binary=True) as file:
+        file.write(content)
 
 
 def _serialised(circuit: QuantumCircuit, suffix: str) -> bytes:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
-from qrl_qiskit.errors import InputError
+from qrl_qiskit.errors import InputError, choices
 
 if TYPE_CHECKING:
     from qiskit.providers import BackendV2
@@ -27,9 +26,7 @@ def load_fake(name: str) -> BackendV2:
     known = fakes()
     if name not in known:
         bare = name.lower().removeprefix("ibm_").removeprefix("fake").lstrip("_")
-        close = difflib.get_close_matches(bare, [other.removeprefix("fake_") for other in known], 1)
-        hint = f"did you mean 'fake_{close[0]}'?" if close else f"use one of {', '.join(sorted(known))}"
-        raise InputError(f"there is no fake device {name!r}: {hint}")
+        raise InputError(f"there is no fake device {name!r}. {choices(f'fake_{bare}', sorted(known))}")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Properties of fake_nighthawk")  # says that its errors are made up
         return known[name]()

@@ -25,18 +25,24 @@ NONE = -1
 
 # A state is a row for each of these. A flag has a bit in NAME, and GUARDS holds such bits; all, if never known.
 NAME, GUARDS, PARTNER, TIME, TOUCHED, FLAGS = range(6)
-# A step is a row: the step before, its kind, the flag that it starts from, its target, and up to two other flags.
+# A step is a row: the step before, its kind, the flag that it starts from, its target, up to two other flags, and
+# a hash of where the flags are after it.
 BEFORE, KIND, SOURCE, TARGET, SECOND, THIRD, SIGN = range(7)
 
 LEVELS = 8  # more than the gates of any step
-FOCUS = 7  # flags from which steps may start
-PER_FLAG, PER_COUPLER, DELAY = 2.0, 1.5, 3.0  # the expected gates still to come, and their depth per coupler
+FOCUS = 9  # flags from which steps may start
+PER_FLAG, PER_COUPLER, DELAY = 2.0, 1.8, 3.0  # the expected gates still to come, and their depth per coupler
 DEPTH = 0.25
 
 
 @njit(cache=True)
-def _gates(kind: int, third: int) -> int:
-    return (3, 4, 4, 1, 1, 2)[kind] if third == NONE else 6
+def _gates(step: Ints) -> int:
+    return (3, 4, 4, 1, 1, 2)[step[KIND]] if step[THIRD] == NONE else 6
+
+
+@njit(cache=True)
+def _result(step: Ints) -> int:
+    return step[SOURCE] if FOLD <= step[KIND] <= FOLD_BACK else step[TARGET]
 
 
 @njit(cache=True)
@@ -50,14 +56,14 @@ def _apply(state: Ints, step: Ints) -> None:
     for qubit in (source, step[SECOND], step[THIRD], target):
         if qubit != NONE:
             state[NAME, qubit], state[GUARDS, qubit], state[PARTNER, qubit] = 0, guards | name, NONE
-            state[TIME, qubit], state[TOUCHED, qubit] = time + _gates(kind, step[THIRD]), 1
+            state[TIME, qubit], state[TOUCHED, qubit] = time + _gates(step), 1
     if kind == FUSED:
         state[GUARDS, source] = guards
     elif kind != PUSH:
         for qubit in range(state.shape[1]):
             if state[GUARDS, qubit] & merged:
                 state[GUARDS, qubit] |= guards | name
-    result, kept = source if FOLD <= kind <= FOLD_BACK else target, 0
+    result, kept = _result(step), 0
     if kind <= FOLD_BACK:
         partner = target if kind == FOLD_BACK else step[SECOND]
         state[PARTNER, result], state[PARTNER, partner] = partner, result
@@ -149,62 +155,84 @@ def _finish(state: Ints, count: int, cost: Floats, step: Ints) -> float:
 
 
 @njit(cache=True)
+def _price(state: Ints, count: int, step: Ints, cost: Floats, places: Ints, times: Floats) -> float:
+    """The cost of a step's gates. Writes where and when the flags are ready after it."""
+    kind, source, target, second, third = step[KIND], step[SOURCE], step[TARGET], step[SECOND], step[THIRD]
+    result, gates, uses = _result(step), _gates(step), 1 if kind == FOLD_BACK else 2
+    price, time, left = gates * cost[source, target], state[TIME, target], 1
+    for flag in state[FLAGS, :count]:
+        if flag in (second, third):
+            price += uses * (cost[result, flag] - cost[source, target])
+        if flag in (source, second, third):
+            time = max(time, state[TIME, flag])
+        else:
+            places[left], times[left], left = flag, state[TIME, flag], left + 1
+    places[0], times[0] = result, time + gates
+    return price
+
+
+@njit(cache=True)
+def _admit(steps: Ints, scores: Floats, first: int, width: int, step: Ints, score: float) -> int:
+    """The slot of a level that a step takes, from its twin or from the worst, or NONE if it is no better."""
+    slot = first
+    for other in range(first, first + width):
+        if (
+            steps[other, SIGN] == step[SIGN]
+            and steps[other, KIND] == step[KIND]
+            and steps[other, SECOND] == step[SECOND]
+        ):
+            slot = other
+            break
+        slot = other if scores[other] > scores[slot] else slot
+    if score >= scores[slot]:
+        return NONE
+    for column in range(len(step)):
+        steps[slot, column] = step[column]
+    scores[slot] = score
+    return slot
+
+
+@njit(cache=True)
 def search(
     start: Ints, neighbours: Ints, cost: Floats, distance: Floats, rent: Floats, width: int, limit: int
 ) -> tuple[Ints, float]:
     """Every step that was kept, the last being the best PHASE, and its cost one way: infinite past `limit` gates."""
     size, degree = neighbours.shape
     states = np.empty((LEVELS * width, 6, size), np.int64)
-    steps, filled = np.full(((limit + LEVELS) * width + 1, 7), NONE, np.int64), np.zeros(limit + LEVELS, np.int64)
-    prices, scores, worst = np.zeros(len(steps)), np.zeros(len(steps)), np.arange(limit + LEVELS) * width
+    steps = np.full(((limit + LEVELS) * width + 1, 7), NONE, np.int64)  # `width` slots for each number of gates
+    prices, scores = np.zeros(len(steps)), np.full(len(steps), np.inf)
     offers, ending = np.empty((FOCUS * degree * (1 + 3 * degree * degree), 7), np.int64), steps[-1].copy()
     places, times, gaps = np.empty(size, np.int64), np.empty(size), np.empty(size)
-    filled[0], best, level = 1, np.inf, 0
-    while level < min(limit, best):
-        for node in range(level * width, level * width + filled[level]):
-            state, before = states[node % len(states)], states[steps[node, BEFORE] % len(states)] if node else start
-            for row in range(6):
-                for qubit in range(size):
-                    state[row, qubit] = before[row, qubit]
-            if node:
-                _apply(state, steps[node])
-            flags, count = state[FLAGS], np.int64(0)
-            while count < size and flags[count] != NONE:
-                count += 1
-            total = prices[node] + _finish(state, count, cost, ending) if count <= 3 else np.inf
-            if total < best:
-                best, steps[-1, BEFORE] = total, node
-                _offer(steps, len(steps) - 1, PHASE, ending[SOURCE], NONE, ending[SECOND], ending[THIRD])
-            if count > FOCUS:
-                _focus(flags, count, distance, gaps)
-            for offer in offers[: _possible_steps(state, flags[: min(count, FOCUS)], neighbours, offers)]:
-                kind, source, target, second, third = offer[KIND], offer[SOURCE], offer[TARGET], offer[4], offer[5]
-                gates, result = _gates(kind, third), source if FOLD <= kind <= FOLD_BACK else target
-                price, time, left = prices[node] + rent[target] * (1 - state[TOUCHED, target]), state[TIME, target], 1
-                own = gates
-                for flag in flags[:count]:
-                    if flag == second or flag == third:
-                        uses = 1 if kind == FOLD_BACK else 2
-                        price, own = price + uses * cost[result, flag], own - uses
-                    if flag == source or flag == second or flag == third:
-                        time = max(time, state[TIME, flag])
-                    else:
-                        places[left], times[left], left = flag, state[TIME, flag], left + 1
-                places[0], times[0], price = result, time + gates, price + own * cost[source, target]
-                score, reached = price + _outlook(places, times, left, distance, gaps), level + gates
-                if filled[reached] == width and score >= scores[worst[reached]]:
-                    continue
-                sign = steps[node, SIGN] + hashed(source + size * kind, target + size * (second + size * third))
-                slot = reached * width + filled[reached] if filled[reached] < width else worst[reached]
-                for other in range(reached * width, reached * width + filled[reached]):
-                    if steps[other, SIGN] == sign:
-                        slot = other if score < scores[other] else NONE
-                if slot == NONE:
-                    continue
-                _offer(steps, slot, kind, source, target, second, third)
-                steps[slot, BEFORE], steps[slot, SIGN], prices[slot], scores[slot] = node, sign, price, score
-                filled[reached] = max(filled[reached], slot - reached * width + 1)
-                for other in range(reached * width, reached * width + filled[reached]):
-                    worst[reached] = other if scores[other] > scores[worst[reached]] else worst[reached]
-        level += 1
+    scores[0], best = 0.0, np.inf
+    for node in range(limit * width):
+        if node // width >= best:
+            break
+        if scores[node] == np.inf:
+            continue
+        state, before = states[node % len(states)], states[steps[node, BEFORE] % len(states)] if node else start
+        for row in range(6):
+            for qubit in range(size):
+                state[row, qubit] = before[row, qubit]
+        if node:
+            _apply(state, steps[node])
+        flags, count = state[FLAGS], np.int64(0)
+        while count < size and flags[count] != NONE:
+            count += 1
+        total = prices[node] + _finish(state, count, cost, ending) if count <= 3 else np.inf
+        if total < best:
+            best, steps[-1, BEFORE] = total, node
+            _offer(steps, len(steps) - 1, PHASE, ending[SOURCE], NONE, ending[SECOND], ending[THIRD])
+        if count > FOCUS:
+            _focus(flags, count, distance, gaps)
+        for step in offers[: _possible_steps(state, flags[: min(count, FOCUS)], neighbours, offers)]:
+            price = prices[node] + _price(state, count, step, cost, places, times)
+            price += 0.0 if state[TOUCHED, step[TARGET]] else rent[step[TARGET]]
+            left = count - (step[SECOND] != NONE) - (step[THIRD] != NONE)
+            step[BEFORE], step[SIGN] = node, 0
+            for place in places[:left]:
+                step[SIGN] += hashed(place, place)
+            score = price + _outlook(places, times, left, distance, gaps)
+            slot = _admit(steps, scores, (node // width + _gates(step)) * width, width, step, score)
+            if slot != NONE:
+                prices[slot] = price
     return steps, best

@@ -12,11 +12,15 @@ from qrl_qiskit.compiler.placement import and_tree
 from qrl_qiskit.compiler.placement.and_tree import NONE
 from qrl_qiskit.compiler.placement.graph import Graph
 from qrl_qiskit.compiler.placement.route import Layout, Route
+from qrl_qiskit.compiler.placement.wiring import Wiring
+from qrl_qiskit.compiler.reflection import zero_phase
+
+DEGREE = 5  # couplers of a qubit that are tried: the steps grow with the cube of this
 
 
 @dataclass(frozen=True)
 class Conjunction:
-    """Multiplies by exp(i·`phase`) the states in which each (action bit, value) of `bits` holds. Any phase shares a route."""
+    """Multiplies by exp(i·`phase`) the states in which each (action bit, value) of `bits` holds."""
 
     bits: tuple[tuple[int, int], ...]
     phase: float = field(default=math.pi, compare=False)
@@ -35,13 +39,20 @@ class Conjunction:
         start[and_tree.FLAGS, : len(flags)] = flags
         start[and_tree.NAME, flags] = 1 << np.arange(len(flags)) % 62  # shared names only make the search cautious
         limit = int(8 * len(flags) + 2 * graph.distance[flags[:-1], flags[1:]].sum())
-        rows, cost = and_tree.search(start, graph.neighbours, graph.cost, graph.distance, graph.rent, width, limit)
+        neighbours = np.ascontiguousarray(graph.neighbours[:, :DEGREE])
+        rows, cost = and_tree.search(start, neighbours, graph.cost, graph.distance, graph.rent, width, limit)
         steps, node = [], -1
         while node and cost < math.inf:
             node, *step = rows[node, : and_tree.SIGN].tolist()
             steps.append(tuple(step))
         touched = {qubit for step in steps for qubit in step[1:]} - {NONE}
         return Route(self, layout, steps[::-1], 2 * cost, frozenset(touched.union(layout)))
+
+    def ladder(self, actions: int) -> Wiring:
+        """The same as given gates, which need one work qubit: for devices that are nearly full, or very dense."""
+        on = [*(bit for bit, _ in self.bits), actions]
+        gates = [g._replace(qubits=tuple(on[q] for q in g.qubits)) for g in zero_phase(len(self.bits), self.phase)]
+        return Wiring.of(conjugated([x(bit) for bit, value in self.bits if value], gates), actions)
 
     def follow(self, route: Route) -> list[Gate]:
         gates = [x(route.layout[bit]) for bit, value in self.bits if not value]
@@ -74,7 +85,7 @@ def _join(kind: int, source: int, target: int, others: list[int]) -> list[Gate]:
 
 
 def _flip_unless_both(control: int, outer: int, inner: int, target: int) -> list[Gate]:
-    """target ^= control·¬(outer·inner) up to a phase, in 5 CX: `inner` turns a Y into an X, and `outer` that into a Z."""
+    """target ^= control·¬(outer·inner) up to a phase, in 5 CX: `inner` makes a Y an X, and `outer` that a Z."""
     to_z = conjugated([ry(math.pi / 4, target)], [cx(outer, target)])
     to_x = conjugated([Gate("p", (target,), -math.pi / 4)], [cx(inner, target)])
     return conjugated(to_z + to_x, conjugated([Gate("p", (target,), -math.pi / 2)], [cx(control, target)]))

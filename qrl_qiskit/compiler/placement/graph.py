@@ -19,7 +19,7 @@ class Graph(NamedTuple):
     """Only the largest connected set of working qubits has couplers."""
 
     usable: Ints
-    neighbours: Ints  # a row a qubit, filled up with −1
+    neighbours: Ints  # a row a qubit, the best coupler first, filled up with −1
     cost: Floats  # of a gate between two qubits; infinite without a coupler
     distance: Floats  # the cheapest path
     rent: Floats  # of using a qubit at all
@@ -41,7 +41,7 @@ def device_graph(target: Target) -> Graph:
     cost = 1 - ERROR_SHARE + ERROR_SHARE * errors / median
     neighbours = np.full((size, max(1, coupled.sum(1).max())), -1)
     for qubit, row in enumerate(coupled):
-        neighbours[qubit, : row.sum()] = np.flatnonzero(row)
+        neighbours[qubit, : row.sum()] = np.lexsort((abs(np.arange(size) - qubit), cost[qubit]))[: row.sum()]
     decay = np.array([0.25 / t1 + 0.5 / t2 for t1, t2 in coherence_times(target)])
     decay = np.maximum(decay / _median(decay), 0.5)
     hold = HOLD * decay + ERROR_SHARE * np.array(readout_errors(target, range(size))) / median

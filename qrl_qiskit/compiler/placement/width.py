@@ -25,28 +25,27 @@ def fits(compiler: LogicalCompiler, graph: Graph, length: int, phase: float = ma
 def oracle_too_wide(compiler: LogicalCompiler, graph: Graph, length: int, phase: float = math.pi) -> InputError:
     epoch, room = compiler.epoch, len(graph.usable)
     actions = length * epoch.bits
-    needs = f"{actions} qubits for its actions alone"
+    needs = f"{actions} qubits for the actions alone"
     if actions <= room:
         needs = f"{qubits_needed(compiler, length, phase)} qubits ({actions} for the actions)"
     fixes = []
-    compact = LogicalCompiler(epoch, "compact")
-    if compiler.form == "epochs" and fits(compact, graph, length, phase):
-        fixes.append(f'[compiler] oracle = "compact", which needs {qubits_needed(compact, length, phase)} qubits')
-    winnable = [shorter for shorter in range(1, length) if epoch.won[shorter].any()]
-    fitting = bisect_left(winnable, True, key=lambda shorter: not fits(compiler, graph, shorter, phase))
-    if fitting:
-        longest = winnable[fitting - 1]
-        fixes.append(
-            f"length = {longest}, the longest that fits, which needs {qubits_needed(compiler, longest, phase)}"
-        )
-    elif not fixes:
-        fixes.append(
-            f"a task with at most {(room - work_needed(room)) // epoch.bits} steps and an oracle that fits beside them"
-        )
+    for other in [compiler, *[LogicalCompiler(epoch, "compact")] * (compiler.form != "compact")]:
+        if longest := _longest_fitting(other, graph, length, phase):
+            changes = [f'oracle = "{other.form}"'] * (other is not compiler)
+            changes += [f"length = {longest}, the longest that fits"] * (longest < length)
+            fixes.append(f"{' with '.join(changes)} ({qubits_needed(other, longest, phase)} qubits)")
+    steps = (room - work_needed(room)) // epoch.bits
+    fixes = fixes or [f"a smaller task (no length that can be won fits; the actions alone allow {steps} steps)"]
     return InputError(
         f"the circuit is too wide for the device: with the {compiler.form} oracle at length {length} it needs {needs}, "
         f"and {_room(graph)}. Use {', or '.join(fixes)}, or a larger device"
     )
+
+
+def _longest_fitting(compiler: LogicalCompiler, graph: Graph, length: int, phase: float) -> int:
+    """Of the lengths that can be won, or 0."""
+    winnable = [0, *(shorter for shorter in range(1, length + 1) if compiler.epoch.won[shorter].any())]
+    return winnable[bisect_left(winnable, True, 1, key=lambda shorter: not fits(compiler, graph, shorter, phase)) - 1]
 
 
 def policy_too_wide(qubits: int, actions: int, graph: Graph) -> InputError:
@@ -57,4 +56,5 @@ def policy_too_wide(qubits: int, actions: int, graph: Graph) -> InputError:
 
 
 def _room(graph: Graph) -> str:
-    return f"the device has {len(graph.usable)} that work and are connected, out of {len(graph.rent)}"
+    usable, size = len(graph.usable), len(graph.rent)
+    return f"the device has {size}" + f", of which {usable} are joined by working couplers" * (usable < size)
