@@ -12,7 +12,7 @@ import numpy as np
 
 from qrl_qiskit.config import Config
 from qrl_qiskit.errors import InputError
-from qrl_qiskit.experiments.folder import AGENTS, CURVE, INDEX, SUMMARY, RunFolder
+from qrl_qiskit.experiments.folder import AGENTS, CIRCUITS, CURVE, INDEX, SUMMARY, RunFolder
 from qrl_qiskit.experiments.text import describe
 
 if TYPE_CHECKING:
@@ -28,8 +28,7 @@ class Results:
     def __init__(self, folder: str | Path | TemporaryDirectory) -> None:
         if isinstance(folder, TemporaryDirectory):  # it lasts as long as the results
             weakref.finalize(self, folder.cleanup)
-            folder = folder.name
-        self._folder = RunFolder(folder)
+        self._folder = RunFolder(folder.name if isinstance(folder, TemporaryDirectory) else folder)
         self.path, self.manifest = self._folder.path, self._folder.manifest()
         if not (self.path / SUMMARY).exists():
             raise InputError(f"the run in {self.path} has no results yet: run its command again to finish it")
@@ -84,6 +83,12 @@ class Results:
             return {label: tuple(part.T) for label, part in zip(self.summary["arms"], parts, strict=True)}
         except (OSError, ValueError):
             raise InputError(f"{self.path / CURVE} is missing or damaged: the run's command restores it") from None
+
+    def circuit_costs(self) -> dict[str, list[dict[str, Any]]]:
+        """For each arm that ran circuits, the cost of each block of its first policy's round with k = 1."""
+        costs = self._folder.read(CIRCUITS) if (self.path / CIRCUITS).exists() else {}
+        arms = self.summary["arms"].items()
+        return {label: costs[str(arm["setting"])] for label, arm in arms if arm["backend"] != "exact" and costs}
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
@@ -154,6 +159,24 @@ class Results:
         if cost not in ("epochs", "steps"):
             raise InputError(f'cost = {cost!r} is not allowed: use "epochs" or "steps"')
         return plot_times(self.summary["arms"], ax, cost)
+
+    def plot_sweep(self, ax: Axes | None = None) -> Axes:
+        """The learning time against the swept value, with the theorems' bounds."""
+        from qrl_qiskit.plots.sweep import plot_sweep
+
+        return plot_sweep(self.summary, ax)
+
+    def plot_histories(self, ax: Axes | None = None) -> Axes:
+        """Theorem 1: the hybrid arm's rewarded histories against the classical arm's."""
+        from qrl_qiskit.plots.histories import plot_histories
+
+        return plot_histories(self.summary, ax)
+
+    def plot_phases(self, ax: Axes | None = None) -> Axes:
+        """The wait for a reward against Q, where k is limited."""
+        from qrl_qiskit.plots.phases import plot_phases
+
+        return plot_phases(self.summary, ax)
 
     def success_by_k(self, arm: str | None = None) -> pd.DataFrame:
         """For each k, the share of an arm's rounds that won, beside their ideal success. It needs `rounds`."""

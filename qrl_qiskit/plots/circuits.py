@@ -24,11 +24,11 @@ def plot_circuit(diagram: QuantumCircuit, ax: Axes | None = None) -> Axes:
         ax.plot([-0.8, len(boxes) - (1 if row == 0 else 0.6)], [row, row], color=INK, linewidth=1.5, zorder=0)
         ax.text(-0.9, row, f"{register.name} ({register.size})  |0⟩", ha="right", va="center", fontsize="small")
     for x, (label, last_row) in enumerate(boxes):
-        box = Rectangle((x - WIDTH / 2, -0.8), WIDTH, max(1.6, last_row + 1.2), fc=_colour(label), ec=INK, lw=0.8)
+        box = Rectangle((x - WIDTH / 2, -1), WIDTH, max(1.6, last_row + 1.4), fc=_colour(label), ec=INK, lw=0.8)
         ax.add_patch(box)
-        ax.text(*box.get_center(), label.replace(" (", "\n("), rotation=90, ha="center", va="center", fontsize=8)
-    ax.set(xlim=(-0.9, max(len(boxes), 8)), ylim=(max(len(diagram.qregs) - 0.5, 1), -0.9))
-    ax.set_box_aspect(0.16 * max(len(diagram.qregs), 2.5))
+        ax.text(x, box.get_center()[1], label.replace(" (", "\n("), rotation=90, ha="center", va="center", fontsize=8)
+    ax.set(xlim=(-0.9, max(len(boxes), 8)), ylim=(max(len(diagram.qregs) - 0.5, 1), -1.1))
+    ax.set_box_aspect(0.16 * max(len(diagram.qregs), 2.8))
     ax.set_axis_off()
     return ax
 

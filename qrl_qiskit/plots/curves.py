@@ -31,7 +31,7 @@ def plot_curves(arms: Arms, curves: Curves, ax: Axes | None = None) -> Axes:
     for label, curve in curves.items():
         arm = arms[label]
         colour = f"C{shown.index(arm['setting'])}" if len(shown) > 1 else ARM_COLOURS[arm["arm"]]
-        x, y, sem = _averaged(*curve, logarithmic=logarithmic)
+        x, y, sem = _averaged(curve, logarithmic)
         marker = "o" if len(x) == 1 else ""
         ax.plot(x, y, linestyle=DASHES[arm["arm"]], marker=marker, color=colour, label=plain(label))
         ax.fill_between(x, y - 1.96 * sem, y + 1.96 * sem, color=colour, alpha=0.2, linewidth=0)
@@ -55,15 +55,20 @@ def _legend_beside(ax: Axes, arms: Arms, settings: int) -> None:
     ax.legend(keys, labels, fontsize="small", title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _averaged(epochs: np.ndarray, reward: np.ndarray, sem: np.ndarray, logarithmic: bool) -> list[np.ndarray]:
-    """About `POINTS` means of epochs, rewards and errors. The mean error bounds the error of the mean from above."""
+def _averaged(curve: tuple[np.ndarray, ...], logarithmic: bool) -> list[np.ndarray]:
+    """Up to `POINTS` epochs, with Gaussian means of the rewards and errors about them.
+
+    Agents that begin with the same k test in the same epochs and earn nothing in between, so a mean spans about a
+    round: the wait until the first pay. The mean of the errors is an upper bound on the error of that mean.
+    """
+    epochs, reward, sem = curve
     end, widths = epochs[-1], np.diff(epochs, prepend=0)
-    # With k = 1 throughout, only every second or third epoch can pay: a window holds whole rounds, or it would ripple.
-    window = 1 if end <= POINTS else 2 if end <= 3 * POINTS else 6 * np.ceil(end / (6 * POINTS))
-    edges = np.geomspace(1, end + 1, POINTS, endpoint=False) - 1 if logarithmic else np.arange(0, end, window)
-    starts = np.unique(np.searchsorted(epochs, edges, "right"))
-    middles = epochs - (widths - 1) / 2
-    return [np.add.reduceat(v * widths, starts) / np.add.reduceat(widths, starts) for v in (middles, reward, sem)]
+    least = min(0.6 * epochs[(reward > 0).argmax()], end / 20)
+    x = np.unique((np.geomspace if logarithmic else np.linspace)(max(1, least), end, POINTS).round())
+    spread = np.maximum(np.diff(x, prepend=0) / 2, least)
+    distances = (x[:, None] - (epochs - (widths - 1) / 2)) / spread[:, None]
+    weights = widths * np.exp(-np.minimum(distances**2, 200) / 2)
+    return [x, *((weights * values).sum(1) / weights.sum(1) for values in (reward, sem))]
 
 
 def save_curves(path: Path, arms: Arms, curves: Curves) -> None:

@@ -15,7 +15,13 @@ Drawing = Callable[[Axes], object]
 SIZE = (6.4, 3.8)
 LABEL_LENGTH = 60
 ARM_COLOURS = {"hybrid": "C0", "classical": "C1", "basic": "C2", "early-stop": "C3", "unrestricted": "C4"}
-DASHES = {"hybrid": "-", "classical": "--", "basic": "-.", "early-stop": ":", "unrestricted": (0, (5, 1, 1, 1, 1, 1))}
+DASHES: dict[str, Any] = {
+    "hybrid": "-",
+    "classical": "--",
+    "basic": "-.",
+    "early-stop": ":",
+    "unrestricted": (0, (5, 1, 1, 1, 1, 1)),
+}
 INK, FAINT, POLICY, REWARD = "#22272e", "#c9ced6", "#1f77b4", "#d99a00"
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 

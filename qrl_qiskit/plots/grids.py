@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qrl_qiskit.experiments.policy import Policy
 
 FILLS = {"F": "white", "S": "#dff2df", "G": "#fdf1cf", "H": "#e6e8eb", "#": "#59616c"}
-DOOR = "#c0392b"
+DOOR, START = "#c0392b", "#1d6b2a"
 DETAILED_SIDE = 40  # cells, past which lines and shapes would hide the map
 
 
@@ -34,6 +34,9 @@ def plot_grid(grid: Grid, ax: Axes | None = None, policy: Policy | None = None) 
     ax.imshow(np.array([to_rgb(FILLS[letter]) for letter in letters])[index.reshape(cells.shape)], interpolation="none")
     if max(cells.shape) <= DETAILED_SIDE:
         _draw_cells(ax, cells)
+    else:
+        for letter, marker, colour in (("S", "s", START), ("G", "*", REWARD)):
+            ax.plot(*np.nonzero(cells == letter)[::-1], marker, color=colour, markersize=8, clip_on=False)
     thickness = min(4, 40 / max(cells.shape))
     ax.add_collection(LineCollection(list(map(_side, grid.walls)), colors=INK, lw=thickness, capstyle="round"))
     ax.add_collection(LineCollection(list(map(_side, grid.doors)), colors=DOOR, lw=thickness / 2))
@@ -68,11 +71,18 @@ def _draw_cells(ax: Axes, cells: np.ndarray) -> None:
         ax.add_patch(Circle((column, row), 0.3, fc=INK))
     row, column = np.argwhere(cells == "S")[0]
     size = min(13, 70 / max(cells.shape))
-    ax.text(column - 0.3, row - 0.28, "S", color="#1d6b2a", weight="bold", size=size, ha="center", va="center")
+    ax.text(column - 0.3, row - 0.28, "S", color=START, weight="bold", size=size, ha="center", va="center")
 
 
 def _draw_arrows(ax: Axes, choices: np.ndarray) -> None:
     rows, columns, actions = np.nonzero(choices)
     down, right = np.array(MOVES)[actions].T * 0.46 * choices[rows, columns, actions]
-    scales = {"angles": "xy", "scale_units": "xy", "units": "xy", "scale": 1, "width": 0.05, "minlength": 0}
+    scales: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "units": "xy",
+        "scale": 1,
+        "width": 0.05,
+        "minlength": 0,
+    }
     ax.quiver(columns, rows, right, down, color=POLICY, headwidth=3, headlength=2, headaxislength=2, **scales)

@@ -32,17 +32,17 @@ def plot_table(environment: Environment, ax: Axes | None = None, policy: Policy 
         limits, ticks = (0.5, 1.3 * shades.max() + 0.5), MaxNLocator(integer=True, min_n_ticks=1)
     else:
         choices = choices_by_state(environment, policy)
-        shades, label, colours = np.where(choices.any(1, keepdims=True), choices, np.nan), "probability", "Blues"
+        shades, label, colours = np.ma.masked_equal(choices, 0), "probability", "Blues"
         limits, ticks = (0, choices.max()), MaxNLocator(5)
     picture = ax.imshow(shades, colours, aspect="auto", interpolation="nearest", alpha=0.6, clim=limits)
-    ax.figure.colorbar(picture, ax=ax, label=label, ticks=ticks)
+    ax.figure.colorbar(picture, ax=ax, label=label, ticks=ticks).ax.set_ylim(top=min(limits[1], shades.max() + 0.5))
     labelled = all(np.less_equal(pays.shape, LABELLED))
     if labelled:
         for (state, action), after in np.ndenumerate(environment.transitions):
             text = f"→ {after}" + (f"  ★ {environment.rewards[state, action]:g}" if pays[state, action] else "")
             ax.text(action, state, text, ha="center", va="center", color=INK, fontsize=8)
     elif pays.sum() <= STARS:
-        ax.scatter(*np.nonzero(pays)[::-1], marker="*", s=120, color=REWARD, edgecolors=INK, lw=0.5, clip_on=False)
+        ax.plot(*np.nonzero(pays)[::-1], "*", color=REWARD, ms=11, mec=INK, mew=0.5, clip_on=False)
     ax.set(xlabel="action", ylabel=f"state (the start is {environment.start})")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(20 if labelled else 8, integer=True, min_n_ticks=1))

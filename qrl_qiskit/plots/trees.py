@@ -42,7 +42,7 @@ def plot_tree(tree: Tree, ax: Axes | None = None, policy: Policy | None = None) 
         ax.add_collection(LineCollection(lines, capstyle="round")).set(**style)
 
     draw_edges([child for child in x if child], color=FAINT, linewidth=1.2)
-    draw_edges(_prefixes(tree.path), color=CORRECT, linewidth=min(8, 120 / layers), label="correct path")
+    draw_edges(_prefixes(tree.path), color=CORRECT, linewidth=min(8, 2 + 80 / layers), label="correct path")
     if policy is not None:
         chances = {
             fork + str(action): chance
@@ -76,7 +76,8 @@ def _prefixes(path: str) -> list[str]:
 
 def _likeliest_nodes(policy: Policy, layers: int) -> dict[str, int]:
     """The map's node for each prefix that is drawn. Those of the learned path are always among them."""
-    known, layer, learned = {}, [(True, 1.0, "", 0)], learned_path(policy, layers)
+    known: dict[str, int] = {}
+    layer, learned = [(True, 1.0, "", 0)], learned_path(policy, layers)
     for _ in range(layers):
         known |= {prefix: node for *_, prefix, node in layer}
         children = (
