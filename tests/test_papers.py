@@ -56,14 +56,14 @@ def test_theorem_1_holds(kind):
     (hybrid,) = arms_of(results)
     assert len(hybrid["history_test"]["hybrid"]) > 30
     assert hybrid["history_shift"]["wins"] > 2500
-    assert "hybrid agree with Theorem 1" in repr(results)
+    assert "hybrid show no departure from Theorem 1" in repr(results)
 
 
 def test_theorem_1_holds_in_a_grid_with_its_percept_registers():
     world = {"kind": "grid", "map": "S.. ..G", "length": 3}
     results = logged(world, agents=600, learner={"beta": 0.2}, search={"schedule": "known"}, backend={"kind": "sparse"})
     assert len(arms_of(results)[0]["history_test"]["hybrid"]) > 15
-    assert "hybrid agree with Theorem 1" in repr(results)
+    assert "hybrid show no departure from Theorem 1" in repr(results)
 
 
 def test_theorem_1_fails_where_circuits_ignore_what_was_learned(monkeypatch):

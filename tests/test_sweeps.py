@@ -10,6 +10,7 @@ from twin import GRID, config_of
 from qrl_qiskit import InputError, run
 from qrl_qiskit.experiments.findings import findings
 from qrl_qiskit.experiments.sweeps import sweep_of
+from qrl_qiskit.experiments.text import describe
 from qrl_qiskit.plots.studies import PLOTS
 from qrl_qiskit.plots.sweep import plot_sweep
 
@@ -30,6 +31,7 @@ def made_up(values, mean=1.0, unfinished=0):
         ({"sweep": {"search.k_max": [0, 1, "auto"]}, "agents": 1}, {"sweep"}),
         ({"sweep": {"stop.win_probability": [0.01, 0.5]}, "stop": {"epochs": 3}}, {"sweep"}),
         ({"run": LOGGED, "arms": ["hybrid"]}, set()),
+        ({"run": LOGGED, "stop": {"win_probability": 0.01}, "search": {"k_max": 1}}, set()),  # no round is played
         ({"run": LOGGED, "search": {"k_max": 1}}, {"histories", "phases"}),
     ],
 )
@@ -92,3 +94,14 @@ def test_a_swept_value_is_neither_a_formula_in_a_spreadsheet_nor_mathematics_in_
     with (tmp_path / "out/agents.csv").open() as file:
         assert {row["environment.map_file"] for row in csv.DictReader(file)} == {"'=a.map", names[1]}
     assert (tmp_path / "out/sweep.png").exists()
+
+
+def test_a_run_on_a_device_states_its_successes_its_shift_and_its_usage():
+    summary = run(config_of(agents=20, backend={"kind": "sparse", "error_rate": 0.002})).summary
+    usage = {"device": "ibm_x", "calibration_date": "today", "jobs": 3, "job_ids": ["j1"], "duplicates": ["j1"]}
+    usage |= {"shots": 1200, "qpu_seconds": 6.40001, "reserved_seconds": 0, "max_qpu_seconds": 60.0}
+    text, hybrid = describe(summary | {"ibm": usage}), summary["arms"]["hybrid"]
+    row = hybrid["success_by_k"][1]
+    assert f"1 {row['rounds']} {row['wins']} {row['wins'] / row['rounds']:.3g}" in " ".join(text.split())
+    assert f"noisy against ideal: surprisal {hybrid['history_shift']['surprisal']['observed']:.4g} against" in text
+    assert "3 jobs, 1 of them duplicates, 1,200 shots, 6.4 of 60 QPU seconds. " in text

@@ -78,9 +78,15 @@ def _theorem_1(label: str, arm: Arm) -> Iterator[str]:
     if shift.get("p_value") is not None:
         evidence[f"against Π/Q, in {shift['wins']:,} amplified wins"] = shift["p_value"]
     if evidence:
-        verdict = "agree with" if min(evidence.values()) >= SIGNIFICANCE else "depart from"
+        verdict = "show no departure from" if min(evidence.values()) >= SIGNIFICANCE else "depart from"
         tests = "; ".join(f"p = {p_value:.2g} {name}" for name, p_value in evidence.items())
         yield f"The rewarded histories of {label} {verdict} Theorem 1: {tests}."
+    if "success_by_k" in arm and shift.get("wins"):
+        surprisal, reward = (
+            f"{number(shift[name]['observed'])} against {number(shift[name]['expected'])}"
+            for name in ("surprisal", "reward")
+        )
+        yield f"Its amplified wins, noisy against ideal: surprisal {surprisal} bits, reward {reward}."
 
 
 def _phases(label: str, arm: Arm) -> Iterator[str]:

@@ -63,9 +63,7 @@ def describe(summary: dict[str, Any]) -> str:
     for label, arm in arms.items():
         lines += _noise_lines(label, arm)
     if "ibm" in summary:
-        lines.append(
-            "IBM usage: " + ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in summary["ibm"].items())
-        )
+        lines.append(_usage_line(summary["ibm"]))
     return "\n".join(lines)
 
 
@@ -103,7 +101,18 @@ def _speed_ups(label: str, arm: dict[str, Any], in_table: bool) -> Iterator[str]
 def _noise_lines(label: str, arm: dict[str, Any]) -> list[str]:
     if not arm.get("success_by_k"):
         return []
-    rows = [
-        [number(value) if isinstance(value, float) else value for value in row.values()] for row in arm["success_by_k"]
-    ]
-    return ["", f"Success of {label} by k:", columns([list(arm["success_by_k"][0]), *rows], names=0)]
+    rows: list[list[object]] = [["k", "rounds", "wins", "observed", "95% interval", "ideal", "classical"]]
+    for row in arm["success_by_k"]:
+        observed, low, high, ideal, q = (f"{row[name]:.3g}" for name in ("observed", "low", "high", "ideal", "q"))
+        rows.append([row["k"], row["rounds"], row["wins"], observed, f"{low} to {high}", ideal, q])
+    return ["", f"Success of a round of {label}, by k:", columns(rows, names=0)]
+
+
+def _usage_line(usage: dict[str, Any]) -> str:
+    return (
+        f"IBM usage on {usage['device']} (calibrated {usage['calibration_date']}): {usage['jobs']} jobs"
+        + f", {len(usage['duplicates'])} of them duplicates" * bool(usage["duplicates"])
+        + f", {usage['shots']:,} shots, {usage['qpu_seconds']:.1f} of {usage['max_qpu_seconds']:g} QPU seconds"
+        + f", and {usage['reserved_seconds']:.1f} more reserved" * bool(usage["reserved_seconds"])
+        + ". `qrl jobs` lists the jobs."
+    )

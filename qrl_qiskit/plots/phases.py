@@ -23,7 +23,7 @@ def plot_phases(summary: dict[str, Any], ax: Axes | None = None) -> Axes:
         _mark(ax, arm["phases"]["linear"]["q"][1], r"$Q_{k_\mathrm{max}}$", f"C{index}")
     ax.set(xlabel="Q, the policy's probability of a reward", ylabel="epochs to the next reward")
     ax.set(xscale="log", yscale="log")
-    ax.legend(fontsize="small", loc="lower left", framealpha=1)
+    ax.legend(fontsize="small", loc="upper right", framealpha=1)
     return ax
 
 
