@@ -8,9 +8,10 @@ import numpy as np
 from qrl_qiskit.agents.learners import Learner
 from qrl_qiskit.agents.maps import Maps
 from qrl_qiskit.agents.search import Search
-from qrl_qiskit.automaton import Ints
+from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.backends.protocol import Backend
 from qrl_qiskit.population.curve import Curve
+from qrl_qiskit.population.habits import Habits
 from qrl_qiskit.population.ledger import Ledger
 from qrl_qiskit.population.log import RoundLog
 from qrl_qiskit.population.play import EpochGame, Walk
@@ -30,6 +31,7 @@ class Population:
     stop: StopRule
     curve: Curve
     log: RoundLog | None
+    habits: Habits | None
 
     def __post_init__(self) -> None:
         self.finished = np.zeros(len(self.maps.root), np.bool_)
@@ -38,7 +40,10 @@ class Population:
         """Runs every agent to its stop rule. `report` is told how many more have stopped."""
         maps, search, ledger = self.maps, self.search, self.ledger
         agents = changed = np.arange(len(self.finished))
-        while len(agents := self._still_learning(agents, changed, report)):
+        learning = len(agents)
+        while len(agents := self._still_learning(agents, changed)):
+            report(learning - len(agents))
+            learning = len(agents)
             # Steps 1 and 2(a): each agent's next rounds, as far ahead as its policy is likely to last.
             requests = ledger.afford(search.draw(agents), self.backend.lookahead if self.backend else None)
             # Steps 2(b) and 2(c): amplify and measure.
@@ -59,8 +64,18 @@ class Population:
                 self.learner.update(maps, lessons)
             # Steps 2(e) and 4: a new Q_min, and the schedule's next state.
             search.observe(requests, rewarded, changed)
+            if self.habits:
+                agents = self.habits.without(agents, requests, played)
+        report(learning)
 
-    def _still_learning(self, agents: Ints, changed: Ints, report: Callable[[int], object]) -> Ints:
+    def close(self, expected_rewards: Floats) -> Floats:
+        """Completes the ledger, and returns the curve's sums."""
+        curve = self.curve.close(self.ledger.epochs, expected_rewards)
+        if self.habits:
+            self.finished[self.habits.play_out(self.ledger, self.stop.epochs)] = True
+        return curve
+
+    def _still_learning(self, agents: Ints, changed: Ints) -> Ints:
         ledger, stop = self.ledger, self.stop
         spent = agents[(ledger.epochs >= ledger.allowance)[agents]]
         if len(spent):  # a `basic` agent's search budget ends here, and it takes up what it has learned
@@ -72,6 +87,4 @@ class Population:
         self.finished[changed] = stop.met(changed, ledger, self.maps.policies)
         out_of_time = ledger.epochs >= stop.epochs
         self.finished |= out_of_time & stop.epochs_alone
-        left = agents[~(self.finished | out_of_time)[agents]]
-        report(len(agents) - len(left))
-        return left
+        return agents[~(self.finished | out_of_time)[agents]]

@@ -31,6 +31,26 @@ def test_logging_changes_no_result():
     assert logged(GRID, **tables).agents.equals(run(config_of(GRID, **tables)).agents)
 
 
+@pytest.mark.parametrize("lengths", ["fixed", "stochastic", "doubling"])
+def test_habits_that_are_multiplied_out_give_the_results_of_playing_them(lengths):
+    tables = {
+        "arms": ["hybrid", "classical", "basic", "early-stop", "unrestricted"],
+        "search": {"schedule": "bbht", "lengths": lengths, "budget": 20},
+        "learner": {"beta": 2},
+        "stop": {"epochs": 90},
+        "agents": 20,
+    }
+    played, multiplied = logged(GRID, **tables), run(config_of(GRID, **tables))
+    assert played.agents.equals(multiplied.agents)
+    np.testing.assert_allclose(played.curve.reward, multiplied.curve.reward, atol=1e-12)
+
+
+def test_a_habit_is_not_played_epoch_by_epoch():
+    agents = run(config_of(stop={"epochs": 10**12}, learner={"beta": 1}, agents=5)).agents
+    assert (agents.steps == 6 * 10**12).all()
+    assert agents.rewards.between(10**12 - 500, 10**12).all()
+
+
 def test_an_agent_stops_at_the_first_update_that_reaches_the_win_probability():
     results = logged(stop={"win_probability": 0.3})
     assert results.rounds.q.max() < 0.3 <= results.summary["arms"]["hybrid"]["final_win_probability"]["mean"]

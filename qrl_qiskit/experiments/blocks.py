@@ -111,6 +111,7 @@ class Trainer:
         maps.root[:] = 0  # a `basic` agent that stopped during its search
         everyone = (maps.policies, np.arange(len(maps.root)), evaluator.length)
         final_reward = evaluator.expected_reward(*everyone)
+        curve = population.close(final_reward)
         used = np.arange(maps.edges.shape[1]) < maps.sizes[:, None]
         percepts = np.full(used.shape, -1, np.int32)
         agents, seen = np.nonzero(maps.node_of >= 0)
@@ -122,7 +123,7 @@ class Trainer:
             "finished": population.finished,
             "final_win_probability": evaluator.win_probability(*everyone),
             "final_reward": final_reward,
-            "curve": population.curve.close(ledger.epochs, final_reward),
+            "curve": curve,
             "nodes": maps.sizes,
             "percepts": percepts[used],
             "successors": maps.edges["successor"][used].astype(np.int32),

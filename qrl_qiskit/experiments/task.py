@@ -21,6 +21,7 @@ from qrl_qiskit.config.experiment import QUANTUM_ARMS
 from qrl_qiskit.driver import Population
 from qrl_qiskit.evaluation import Evaluator
 from qrl_qiskit.population.curve import Curve
+from qrl_qiskit.population.habits import Habits
 from qrl_qiskit.population.ledger import Ledger
 from qrl_qiskit.population.log import RoundLog
 from qrl_qiskit.population.play import EpochGame, Walk
@@ -59,6 +60,9 @@ class Task:
         if arm == "basic":
             maps.root[:], ledger.allowance[:] = OFF, min(config.search.budget or 0, stop.epochs)
         detailed = self.logged or self.learns_from_failures
+        only_reinforces = isinstance(config.learner, PsTable) and not config.learner.forgetting
+        same_epochs = config.search.lengths != "stochastic" and arm != "unrestricted"
+        habitual = stop.epochs_alone and only_reinforces and same_epochs and not self.logged
         return Population(
             maps,
             self.learner(agents),
@@ -71,6 +75,7 @@ class Task:
             stop,
             Curve(agents),
             RoundLog(self.evaluator) if self.logged else None,
+            Habits(agents) if habitual else None,
         )
 
     def check_plugins(self) -> None:
