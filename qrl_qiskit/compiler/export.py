@@ -37,7 +37,7 @@ def _serialised(circuit: QuantumCircuit, suffix: str) -> bytes:
     if suffix == ".qasm":
         return qasm3.dumps(circuit).encode()
     if suffix == ".txt":
-        return f"{circuit.draw('text', fold=120, idle_wires=False, encoding='utf-8')}\n".encode()
+        return "".join(f"{line}\n" for line in circuit.draw("text", fold=120, idle_wires=False).lines()).encode()
     file = io.BytesIO()
     if suffix == ".qpy":
         qpy.dump(circuit, file)

@@ -18,7 +18,8 @@ def zero_phase(qubits: int, phase: float = math.pi) -> list[Gate]:
     else matters, so they serve as the work qubits of the ANDs that follow.
     """
     compute = [x(qubit) for qubit in range(qubits)]
-    waiting, flags = list(range(qubits)), []
+    waiting = list(range(qubits))
+    flags: list[int] = []
     known: list[int] = []  # known[j] is 1 wherever flags 0 … j all are
     target = qubits
     while len(waiting) >= 2 and len(waiting) + len(flags) > WITHOUT_WORK:

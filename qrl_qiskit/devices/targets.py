@@ -17,7 +17,7 @@ def fakes() -> dict[str, type[BackendV2]]:
     from qiskit_ibm_runtime import fake_provider
 
     classes = vars(fake_provider).values()
-    return {c.backend_name: c for c in classes if isinstance(c, type) and getattr(c, "backend_name", None)}
+    return {name: c for c in classes if isinstance(c, type) and (name := getattr(c, "backend_name", None))}
 
 
 @cache

@@ -15,7 +15,7 @@ States with the same number of gates compete, and the most promising of them go 
 """
 
 import numpy as np
-from numba import njit
+from numba import int64, njit
 
 from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.compiler.placement.beam import hashed
@@ -110,7 +110,7 @@ def _focus(flags: Ints, count: int, distance: Floats, gaps: Floats) -> None:
                 flags[front], flags[index] = flags[index], flags[front]
 
 
-@njit(cache=True)
+@njit("i8(i8[:, ::1], i8, i8, i8, i8, i8, i8)", cache=True)
 def _offer(offers: Ints, count: int, kind: int, source: int, target: int, second: int, third: int) -> int:
     offer = offers[count]
     offer[KIND], offer[SOURCE], offer[TARGET], offer[SECOND], offer[THIRD] = kind, source, target, second, third
@@ -119,7 +119,7 @@ def _offer(offers: Ints, count: int, kind: int, source: int, target: int, second
 
 @njit(cache=True)
 def _possible_steps(state: Ints, sources: Ints, neighbours: Ints, offers: Ints) -> int:
-    count, none = np.int64(0), np.int64(NONE)
+    count = 0
     for source in sources:
         for target in neighbours[source]:
             if target < 0 or state[NAME, target]:
@@ -127,13 +127,13 @@ def _possible_steps(state: Ints, sources: Ints, neighbours: Ints, offers: Ints) 
             guards = state[GUARDS, target]
             known = not guards & state[NAME, source]
             fusable = state[PARTNER, source] == target and state[PARTNER, target] == source
-            count = _offer(offers, count, FUSED if fusable else COPY if known else PUSH, source, target, none, none)
+            count = _offer(offers, count, FUSED if fusable else COPY if known else PUSH, source, target, NONE, NONE)
             for kind in range(3 * known):
                 around = neighbours[target if kind == AND else source]
                 for second in around:
                     if second < 0 or second == source or not state[NAME, second] & ~guards:
                         continue
-                    count = _offer(offers, count, kind, source, target, second, none)
+                    count = _offer(offers, count, kind, source, target, second, NONE)
                     for third in around:
                         distinct = third >= 0 and third != source and third != second
                         if distinct and kind != FOLD_BACK and state[NAME, third] & ~guards:
@@ -192,7 +192,7 @@ def _admit(steps: Ints, scores: Floats, first: int, width: int, step: Ints, scor
     return slot
 
 
-@njit(cache=True)
+@njit(cache=True, locals={"count": int64})
 def search(
     start: Ints, neighbours: Ints, cost: Floats, distance: Floats, rent: Floats, width: int, limit: int
 ) -> tuple[Ints, float]:
@@ -215,7 +215,7 @@ def search(
                 state[row, qubit] = before[row, qubit]
         if node:
             _apply(state, steps[node])
-        flags, count = state[FLAGS], np.int64(0)
+        flags, count = state[FLAGS], 0
         while count < size and flags[count] != NONE:
             count += 1
         total = prices[node] + _finish(state, count, cost, ending) if count <= 3 else np.inf

@@ -29,6 +29,8 @@ class Route(NamedTuple):
 class Shape(Protocol):
     """Something to lay on a device. Equal shapes can follow the same route."""
 
+    def __hash__(self) -> int: ...
+
     @property
     def work(self) -> float:
         """Roughly the microseconds of a search, for each unit of its width."""

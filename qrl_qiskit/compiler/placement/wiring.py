@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from qrl_qiskit.compiler.logic import Gate, cx
-from qrl_qiskit.compiler.placement import beam
+from qrl_qiskit.compiler.placement import beam, moves
 from qrl_qiskit.compiler.placement.graph import Graph
 from qrl_qiskit.compiler.placement.route import FREE, Layout, Route, Step
 from qrl_qiskit.compiler.placement.skeleton import BARRIER, Block, Skeleton, block_of
 
 GATE_AND_SWAP = -1
-LINKS = (beam.GATE, beam.BRIDGE, beam.CLEAN_BRIDGE, GATE_AND_SWAP)
+LINKS = (moves.GATE, moves.BRIDGE, moves.CLEAN_BRIDGE, GATE_AND_SWAP)
 
 
 @dataclass(frozen=True)
@@ -45,25 +45,23 @@ class Wiring:
         skeleton = self.skeleton
         if self.qubits > len(graph.usable):
             return Route(self, layout, [], math.inf)
-        start = np.full((6, max(2, len(graph.rent))), beam.NONE, np.int32)
-        start[beam.HOLDS], start[beam.TIME], start[beam.TOTALS] = beam.UNTOUCHED, 0, 0
-        start[beam.HOLDS, list(rented)] = beam.CLEAN
+        start = np.full((6, max(2, len(graph.rent))), moves.NONE, np.int32)
+        start[moves.HOLDS], start[moves.TIME], start[moves.TOTALS] = moves.UNTOUCHED, 0, 0
+        start[moves.TOTALS, moves.NEW_COPY] = self.qubits
+        start[moves.HOLDS, list(rented)] = moves.CLEAN
         for logical, physical in enumerate(layout):
             if physical != FREE:
-                start[beam.HOLDS, physical], start[beam.POSITION, logical] = logical, physical
-        rows, cost = beam.search(
-            *(skeleton.pairs, skeleton.mirrored, skeleton.steady_from, skeleton.actions),
-            *(start, layout[0] if anchor == FREE else anchor, len(graph.usable) - self.qubits),
-            *(graph.neighbours, graph.cost, graph.distance, graph.rent, graph.hold, width),
-        )
+                start[moves.HOLDS, physical], start[moves.POSITION, logical] = logical, physical
+        block = skeleton.actions, skeleton.pairs, skeleton.mirrored, skeleton.steady_from
+        rows, cost = beam.search(block, start, layout[0] if anchor == FREE else anchor, tuple(graph), width)
         steps: list[Step] = []
         latest, places, cost = {}, list(layout), 2 * cost
-        for _, kind, first, second, middle in rows[rows[:, beam.KIND] != beam.STAY].tolist():
-            if kind == beam.GATE:
+        for _, kind, first, second, middle in rows[rows[:, moves.KIND] != moves.STAY].tolist():
+            if kind == moves.GATE:
                 latest[first] = latest[second] = len(steps)
-            if kind == beam.FUSED:
+            if kind == moves.FUSED:
                 steps[latest[first]] = (GATE_AND_SWAP, *steps[latest[first]][1:])
-            elif kind == beam.PLACE and first < len(layout):
+            elif kind == moves.PLACE and first < len(layout):
                 places[first], cost = second, cost - graph.hold[second]
             else:
                 steps.append((kind, first, second, middle))
@@ -76,12 +74,12 @@ class Wiring:
         """The gates on physical qubits, and where the actions are after them."""
         walk = _Walk(self.block, route.layout)
         for step in route.steps:
-            walk.take(*step, back=False)
+            walk.take(step, back=False)
         if self.block.closed:
             repeated = self.skeleton.mirrored.tolist()
             for step in reversed(route.steps):
                 if step[0] not in LINKS or repeated.pop():
-                    walk.take(*step, back=True)
+                    walk.take(step, back=True)
         for logical in walk.position:
             walk.flush(self.block.trailing[logical], logical)
         return walk.gates, tuple(walk.position[logical] for logical in range(len(route.layout)))
@@ -99,21 +97,22 @@ class _Walk:
             for logical, leading in zip(link.gate.qubits, link.leading, strict=True):
                 self.coming[logical].append((index, list(leading)))
 
-    def take(self, kind: int, first: int, second: int, middle: int, back: bool) -> None:
-        if kind == beam.PLACE and back:
+    def take(self, step: Step, back: bool) -> None:
+        kind, first, second, middle = step
+        if kind == moves.PLACE and back:
             self.flush(self.block.trailing[first], first)
             del self.holds[self.position.pop(first)]
-        elif kind == beam.PLACE:
+        elif kind == moves.PLACE:
             self.position[first], self.holds[second] = second, first
         elif kind in LINKS:
             self._link(kind, first, second, middle, back)
         else:
-            for physical in (first, second) if kind in (beam.PASS, beam.COPY) and not back else ():
+            for physical in (first, second) if kind in (moves.PASS, moves.COPY) and not back else ():
                 self._settle(physical)
             there, home = cx(first, second), cx(second, first)
-            moves = {beam.SWAP: [there, home, there], beam.SHIFT: [there, home], beam.COPY: [there]}
-            self.gates += (moves.get(kind) or _with_swap("cz", first, second))[:: -1 if back else 1]
-            if kind != beam.COPY:
+            gates = {moves.SWAP: [there, home, there], moves.SHIFT: [there, home], moves.COPY: [there]}
+            self.gates += (gates.get(kind) or _with_swap("cz", first, second))[:: -1 if back else 1]
+            if kind != moves.COPY:
                 self._exchange(first, second)
 
     def flush(self, gates: Sequence[Gate], logical: int) -> None:
@@ -137,10 +136,10 @@ class _Walk:
         if kind == GATE_AND_SWAP:
             self.gates += _with_swap(name, b, a) if back else _with_swap(name, a, b)
             self._exchange(a, b)
-        elif kind == beam.GATE:
+        elif kind == moves.GATE:
             self.gates.append(Gate(name, (a, b)))
         else:
-            self.gates += ([cx(a, middle), Gate(name, (middle, b))] * 2)[: beam.GATES_OF[kind]]
+            self.gates += ([cx(a, middle), Gate(name, (middle, b))] * 2)[: moves.GATES_OF[kind]]
 
     def _exchange(self, first: int, second: int) -> None:
         moved = {second: self.holds.pop(first, None), first: self.holds.pop(second, None)}
