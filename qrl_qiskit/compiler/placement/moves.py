@@ -87,7 +87,7 @@ def steps_towards(
                 count = offer(steps, count, GATE, a, b, b)
             for source, goal in ((a, b), (b, a)):
                 for to in neighbours[source]:
-                    if to in (NONE, goal) or distance[to, goal] >= nearest:
+                    if to < 0 or to == goal or distance[to, goal] >= nearest:
                         continue
                     clean, keeps = state[HOLDS, to] <= CLEAN, steady[state[HOLDS, source]]
                     if clean:
