@@ -54,6 +54,7 @@ class Loopback(socketserver.ThreadingTCPServer):
         self.queueing = False  # if true, jobs stay in the queue
         self.accounting = True  # if false, usage stays pending
         self.fates = []  # the `state` in which each next job ends, instead of completing
+        self.copies = 1  # jobs made of each post, as if a gateway repeated it
         self.hidden_listings = 0  # how many listings show nothing, as if the index lagged
         self.edit_properties = lambda properties: None
 
@@ -100,8 +101,9 @@ class Loopback(socketserver.ThreadingTCPServer):
         return 200, {"usage_limit_seconds": self.quota} | used
 
     def submit(self, body, instance, **_):
-        job = json.loads(body) | {"id": f"job{len(self.jobs)}", "instance": instance, "seconds": 0}
-        self.jobs[job["id"]] = job | {"state": {"status": "Queued"}}
+        for _ in range(self.copies):
+            job = json.loads(body) | {"id": f"job{len(self.jobs)}", "instance": instance, "seconds": 0}
+            self.jobs[job["id"]] = job | {"state": {"status": "Queued"}}
         return 200, {"id": job["id"], "backend": job["backend"]}
 
     def finish(self, job):

@@ -1,10 +1,12 @@
 """A small user of the `ibm` backend, a clock that need not be waited for, and the fixtures of the IBM tests."""
 
+import ssl
 import time
 
 import loopback
 import numpy as np
 import pytest
+import requests
 from qiskit import QuantumCircuit
 from urllib3.util import Retry
 
@@ -39,10 +41,10 @@ def backend(folder, compiler=None, **options):
     return ibm.IbmBackend(compiler or Labeller(), target, folder, **options)
 
 
-def measure(folder, requests=1, **options):
-    """One command: opens the run, asks for its first requests, and returns all their shots as strings."""
+def measure(folder, count=1, **options):
+    """One command: opens the run, asks for its first `count` requests, and returns all their shots as strings."""
     with backend(folder, **options) as opened:
-        answers = [opened.measure(request(number)) for number in range(requests)]
+        answers = [opened.measure(request(number)) for number in range(count)]
     return ["".join(map(str, row)) for answer in answers for rows in answer.values() for row in rows]
 
 
@@ -68,6 +70,9 @@ class Clock:
         for module in (ibm.account, ibm.backend, ibm.failures, ibm.sender, ibm.tracker):
             patch.setattr(module, "time", self)
         patch.setattr(Retry, "sleep", lambda *_: None)
+        # The client spends half its time on certificates and proxy settings, and plain HTTP on loopback has neither.
+        patch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_: None)
+        patch.setattr(requests.sessions, "get_environ_proxies", lambda *_, **__: {})
         return self
 
 

@@ -4,6 +4,7 @@ A point is the moment before a change to the ledger is committed, or just before
 Nothing else changes what the server or the ledger holds, so the points stand for every moment of a run.
 """
 
+import gc
 import itertools
 import os
 import signal
@@ -46,6 +47,7 @@ def run_until(point, folder, options):
 
 if __name__ == "__main__":
     assert loopback_guard.allowed_port, "the guard must be on before a client is built"
+    gc.freeze()  # a collection in the child would copy every page
     for line in sys.stdin:
         point, mode, folder = line.strip().split(" ", 2)
         if not (child := os.fork()):

@@ -7,6 +7,7 @@ import logging
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import loopback
 import loopback_guard
@@ -247,6 +248,15 @@ def test_a_pending_job_is_found_after_a_change_of_instance(server, tmp_path):
     server.queueing = False
     assert measure(tmp_path, 2, instance=PAID) == server.device.shots
     assert [job["instance"] for job in server.jobs.values()] == [FREE, PAID]
+
+
+def test_a_damaged_saved_account_is_named(server, tmp_path, monkeypatch):
+    monkeypatch.delenv("QISKIT_IBM_TOKEN")
+    (Path.home() / ".qiskit").mkdir(exist_ok=True)
+    (Path.home() / ".qiskit" / "qiskit-ibm.json").write_text(f'{{"default": {{"token": "{TOKEN}')
+    with pytest.raises(InputError, match=r"qiskit-ibm\.json, is damaged") as failure:
+        measure(tmp_path)
+    assert TOKEN not in str(failure.value)
 
 
 def test_a_saved_account_serves_as_well_as_the_environment(server, tmp_path, monkeypatch):

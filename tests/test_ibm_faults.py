@@ -11,13 +11,14 @@ import signal
 import subprocess
 import sys
 import traceback
+from contextlib import nullcontext
 
 import loopback_killer
 import pytest
 from loopback import PAID, TOKEN, Fault
 from loopback_client import clock, measure, server, usage  # noqa: F401
 
-from qrl_qiskit.backends.ibm import cancel_jobs, fetch_target, list_jobs
+from qrl_qiskit.backends.ibm import cancel_jobs, fetch_target, list_jobs, sender
 from qrl_qiskit.errors import InputError, Paused, QrlError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -28,7 +29,7 @@ def statuses(server):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks a process that has loaded Qiskit")
-def test_kill_9_at_every_point(server, tmp_path, monkeypatch):
+def test_kill_9_at_every_point(server, tmp_path, monkeypatch, clock):
     monkeypatch.setenv("QISKIT_IBM_INSTANCE", PAID)
     fetch_target("ibm_manila", None, tmp_path / "fresh")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -36,7 +37,9 @@ def test_kill_9_at_every_point(server, tmp_path, monkeypatch):
         for mode in ("job", "504", "session"):
             for point in itertools.count():
                 server.reset()
-                server.faults = [Fault("POST /jobs", 504, accepted=True)] * (mode == "504")
+                clock.slept = 0
+                if mode == "504":
+                    server.faults, server.copies = [Fault("POST /jobs", 504, accepted=True)], 2
                 folder = shutil.copytree(tmp_path / "fresh", tmp_path / f"{mode}{point}")
                 print(point, mode, folder, file=killer.stdin, flush=True)
                 code = int(killer.stdout.readline())
@@ -44,9 +47,13 @@ def test_kill_9_at_every_point(server, tmp_path, monkeypatch):
                 assert len(server.jobs) == 1 + (mode == "504"), (mode, point)
                 assert shots in (taken[:9], taken[9:]), (mode, point)  # a duplicate may run while we are dead
                 assert set(statuses(server)) <= {"Completed", "Cancelled"}, (mode, point)
-                assert len(usage(folder)["duplicates"]) == (mode == "504"), (mode, point)
+                if (used := usage(folder))["reserved_seconds"]:  # for a job that was recorded and never posted
+                    clock.sleep(600)
+                    list_jobs(folder)
+                    used = usage(folder)
+                assert len(used["duplicates"]) == (mode == "504"), (mode, point)
                 billed = sum(session["elapsed_time"] for session in server.sessions.values()) or server.charged
-                assert (usage(folder)["qpu_seconds"], usage(folder)["reserved_seconds"]) == (billed, 0), (mode, point)
+                assert (used["qpu_seconds"], used["reserved_seconds"]) == (billed, 0), (mode, point)
                 if code == 0:
                     break
                 assert code == -signal.SIGKILL
@@ -55,7 +62,7 @@ def test_kill_9_at_every_point(server, tmp_path, monkeypatch):
 
 def test_ctrl_c_in_the_queue_leaves_the_job_to_be_picked_up(server, tmp_path, clock):
     def interrupt():
-        if clock.slept > 3600:
+        if clock.slept > 700:
             raise KeyboardInterrupt
 
     server.queueing, clock.on_sleep = True, interrupt
@@ -66,8 +73,16 @@ def test_ctrl_c_in_the_queue_leaves_the_job_to_be_picked_up(server, tmp_path, cl
     assert statuses(server) == ["Completed"]
 
 
+@pytest.mark.parametrize("options", [{}, {"session": True, "instance": PAID}])
+def test_a_504_after_acceptance_makes_no_copy_that_could_pass_the_cap(server, tmp_path, options):
+    server.faults = [Fault("POST /jobs", 504, accepted=True, times=10**6)]
+    assert measure(tmp_path, max_qpu_seconds=5, **options) == server.device.shots
+    assert server.requests.count("POST /jobs") == 1
+
+
 @pytest.mark.parametrize("times", [1, 6])  # after six the client gives up, with six jobs made
-def test_duplicates_after_a_504_are_cancelled_and_reported(server, tmp_path, capsys, times):
+def test_duplicates_that_the_client_posts_are_cancelled_and_reported(server, tmp_path, monkeypatch, capsys, times):
+    monkeypatch.setattr(sender, "posting_once", nullcontext)
     server.faults = [Fault("POST /jobs", 504, accepted=True, times=times)]
     assert measure(tmp_path) == server.device.shots
     extras = min(times, 5)
@@ -77,7 +92,7 @@ def test_duplicates_after_a_504_are_cancelled_and_reported(server, tmp_path, cap
 
 
 def test_a_duplicate_that_ran_is_charged_to_the_cap(server, tmp_path):
-    server.faults = [Fault("POST /jobs", 504, accepted=True), Fault("GET /jobs", 503, times=10**6)]
+    server.faults, server.copies = [Fault("GET /jobs", 503, times=10**6)], 2
     with pytest.raises(Paused, match="unavailable"):
         measure(tmp_path)
     server.faults = []
@@ -96,7 +111,7 @@ def test_a_duplicate_that_ran_is_charged_to_the_cap(server, tmp_path):
         Fault("POST /jobs", None, accepted=True),
         Fault("POST /jobs", None),
         Fault("POST /jobs", 429, times=3),
-        Fault("POST /jobs", 503, times=6),
+        Fault("POST /jobs", 503, times=2),
         Fault("GET /jobs", 429, times=2),
         Fault(r"GET /jobs/\w+", None, times=8),
         Fault(r"GET /jobs/\w+/results", None, accepted=True, times=8),
@@ -108,11 +123,13 @@ def test_a_duplicate_that_ran_is_charged_to_the_cap(server, tmp_path):
     ],
     ids=str,
 )
-def test_passing_faults_end_in_recovery(server, tmp_path, fault):
+def test_passing_faults_end_in_recovery(server, tmp_path, clock, fault):
     server.faults = [fault]
     assert measure(tmp_path, 2) == server.device.shots
     assert fault.times == 0
     assert statuses(server) == ["Completed"] * 2
+    clock.sleep(600)
+    assert list_jobs(tmp_path).status.tolist() == ["DONE"] * 2
     assert (usage(tmp_path)["qpu_seconds"], usage(tmp_path)["reserved_seconds"]) == (server.charged, 0)
 
 
@@ -123,15 +140,24 @@ def test_an_accepted_job_that_is_slow_to_be_listed_is_not_sent_again(server, tmp
     assert statuses(server) == ["Completed"]
 
 
-def test_a_job_that_is_listed_only_after_its_replacement_is_a_charged_duplicate(server, tmp_path):
+def test_a_job_that_is_listed_only_after_its_replacement_is_cancelled_before_it_runs(server, tmp_path):
     server.faults, server.hidden_listings = [Fault("POST /jobs", None, accepted=True)], 6
-    server.queueing = True
-    with pytest.raises(Paused, match="job1 is queued"):
-        measure(tmp_path, wait=False)
-    server.queueing = False
     assert measure(tmp_path) == server.device.shots
     assert statuses(server) == ["Cancelled", "Completed"]
     assert usage(tmp_path)["duplicates"] == ["job0"]
+
+
+@pytest.mark.parametrize("accepted", [True, False])
+def test_an_unconfirmed_job_holds_its_reservation_for_ten_minutes(server, tmp_path, clock, accepted):
+    server.faults, server.hidden_listings = [Fault("POST /jobs", 504, accepted)], 10**6
+    with pytest.raises(Paused, match="5 s are held"):
+        measure(tmp_path, max_qpu_seconds=9)
+    assert list_jobs(tmp_path).status.tolist() == ["UNCONFIRMED"]
+    assert server.requests.count("POST /jobs") == 1
+    server.hidden_listings = 0
+    clock.sleep(600)
+    assert measure(tmp_path, max_qpu_seconds=5) == server.device.shots
+    assert statuses(server) == ["Completed"]
 
 
 @pytest.mark.parametrize("status, words", [(429, "unavailable: .*429"), (400, "refused .*injected fault")])

@@ -1,5 +1,6 @@
 """The user's IBM Quantum account: which instance pays, and the devices that it has."""
 
+import json
 import time
 
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
@@ -25,8 +26,14 @@ class Account:
     def service(self, instance: str | None) -> QiskitRuntimeService:
         """For an instance's name or CRN, or for the account's default."""
         if instance not in self._services:
-            with talking():
-                service = QiskitRuntimeService(instance=instance or "auto")
+            try:
+                with talking():
+                    service = QiskitRuntimeService(instance=instance or "auto")
+            except json.JSONDecodeError as error:
+                raise InputError(
+                    f"the saved account, ~/.qiskit/qiskit-ibm.json, is damaged at line {error.lineno}: "
+                    "delete the file and save the account again"
+                ) from None
             self._services[instance] = self._services[_chosen_instance(service)] = service
         return self._services[instance]
 

@@ -128,17 +128,18 @@ class IbmBackend(CircuitBackend):
                 raise
 
     def _follow(self, submission: Submission) -> Job | None:
-        """The submission's job as it stands, or None where IBM never accepted one."""
+        """The submission's job as it stands, or None where IBM lists none."""
         for seconds in (0, *CONFIRM_WAITS):
             time.sleep(seconds)
             if job := retrying(partial(self._tracker.advance, submission)):
                 return job
-        self._ledger.mark(submission.tag, "state", "unsent")
+        self._ledger.mark(submission.tag, "state", "unconfirmed")
         return None
 
     def _collect(self, submission: Submission) -> None:
         shown = ""
         for polls in itertools.count():
+            retrying(self._tracker.cancel_latecomers)
             job = self._follow(submission)
             if job is None or job.status == "DONE":
                 return

@@ -29,6 +29,11 @@ class Unavailable(Paused):
         self.reason = reason
 
 
+def is_refusal(failure: QrlError) -> bool:
+    """Whether the request certainly had no effect. After a 5xx or a dropped connection, it may have had one."""
+    return not isinstance(failure, Unavailable) or "429 Client Error" in failure.reason
+
+
 def tell(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 

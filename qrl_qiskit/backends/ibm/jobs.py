@@ -27,7 +27,7 @@ def list_jobs(folder: Path | str) -> pd.DataFrame:
     for s in ledger.submissions():
         sent = pd.Timestamp(round(s.sent), unit="s", tz="UTC")
         size = (s.circuits, s.shots, round(s.estimated, 1), s.reserved)
-        unconfirmed = [Job("", s.tag, "UNCONFIRMED")] if s.state == "open" else []
+        unconfirmed = [Job("", s.tag, "UNCONFIRMED")] if s.watched and s.state != "refused" else []
         for job in ledger.jobs(s.tag) or unconfirmed:
             rows.append((job.id, sent, job.status, *size, job.seconds, bool(job.duplicate), job.reason))
     return pd.DataFrame(rows, columns=COLUMNS).astype({"charged": float})

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from qrl_qiskit.errors import QrlError
 
-SCHEMA = """
+WATCH_SECONDS = 600  # for this long after a submission, IBM's index of jobs may still be catching up
+SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS submissions (
     tag TEXT PRIMARY KEY, instance TEXT, session TEXT, circuits INTEGER, shots INTEGER, estimated REAL,
@@ -21,14 +22,19 @@ CREATE TABLE IF NOT EXISTS shots (
 CREATE UNIQUE INDEX IF NOT EXISTS each_shot_once ON shots (tag, position);
 CREATE VIEW IF NOT EXISTS charges AS
     SELECT seconds, reserved FROM submissions LEFT JOIN jobs USING (tag)
-        WHERE session IS NULL AND (id IS NOT NULL OR state = 'open')
+        WHERE session IS NULL
+        AND (id IS NOT NULL OR state = 'open' OR (state = 'unconfirmed' AND checked < sent + {WATCH_SECONDS}))
     UNION ALL SELECT seconds, reserved FROM sessions;
 COMMIT;
 """
 
 
 class Submission(NamedTuple):
-    """One attempt to send a job. It is recorded first, so that its tag finds the job whatever happens next."""
+    """One attempt to send a job. It is recorded first, so that its tag finds the job whatever happens next.
+
+    It is "refused" where IBM said no, and "unconfirmed" where IBM neither answered nor lists a job. The job of an
+    unconfirmed one may still turn up, so its reservation is held until a look-up after WATCH_SECONDS finds none.
+    """
 
     tag: str
     instance: str
@@ -40,11 +46,20 @@ class Submission(NamedTuple):
     calibrated: str  # the device's calibration date when it was sent
     sent: float
     checked: float = 0.0  # when its tag was last looked up
-    state: Literal["open", "stored", "failed", "unsent"] = "open"
+    state: Literal["open", "stored", "failed", "refused", "unconfirmed"] = "open"
+
+    @property
+    def given_up(self) -> bool:
+        return self.state in ("refused", "unconfirmed")
+
+    @property
+    def watched(self) -> bool:
+        """Whether a job with its tag may still turn up."""
+        return self.state == "open" or self.checked < self.sent + WATCH_SECONDS
 
 
 class Job(NamedTuple):
-    """A job that IBM accepted. A submission has several where the client posted it again."""
+    """A job that IBM accepted. A submission has several if something on the way repeated its request."""
 
     id: str
     tag: str

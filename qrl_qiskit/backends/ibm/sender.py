@@ -1,21 +1,41 @@
 """Sends a job, within the cap, the instance's quota and IBM's rate limit."""
 
+import copy
 import math
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from qiskit_ibm_runtime import IBMBackend, Session
+from qiskit_ibm_runtime import IBMBackend, QiskitRuntimeService, Session
 from qiskit_ibm_runtime.executor_sampler import Sampler
 
 from qrl_qiskit.backends.ibm import costs
 from qrl_qiskit.backends.ibm.account import check_quota
 from qrl_qiskit.backends.ibm.batch import Batch
-from qrl_qiskit.backends.ibm.failures import talking, tell
+from qrl_qiskit.backends.ibm.failures import is_refusal, talking, tell
 from qrl_qiskit.backends.ibm.ledger import Job, Ledger, Submission
 from qrl_qiskit.backends.ibm.sessions import Sessions
-from qrl_qiskit.errors import Paused
+from qrl_qiskit.errors import Paused, QrlError
 
 OVERRUN = ("Error code 1305", "longer than maximum execution time")  # how the client words a job that was cut off
+
+
+@contextmanager
+def posting_once(service: QiskitRuntimeService) -> Iterator[None]:
+    """After a 5xx the client would post a job up to five more times, and each copy could run with no reservation.
+
+    It has no option for that, so its HTTP session is given an adapter that does not repeat this one request.
+    """
+    http = service._get_api_client()._session
+    url = f"{http.base_url}/jobs"
+    adapter = copy.copy(http.get_adapter(url))
+    adapter.max_retries = adapter.max_retries.new(status_forcelist=())
+    http.mount(url, adapter)
+    try:
+        yield
+    finally:
+        del http.adapters[url]
 
 
 class Sender:
@@ -51,9 +71,13 @@ class Sender:
         )
         self._ledger.add(submission, batch.shots)
         try:
-            with talking():
+            with talking(), posting_once(device.service):
                 job = Sampler(session or device, options).run(batch.pubs(), shots=1)
             self._ledger.record(Job(job.job_id(), tag))
+        except QrlError as failure:
+            if is_refusal(failure):
+                self._ledger.mark(tag, "state", "refused")
+            raise
         finally:
             self._ledger.mark(tag, "sent", time.time())
         size = f"{len(batch.circuits):,} circuits, {len(batch.shots):,} shots, about {batch.seconds:.1f} QPU seconds"
@@ -66,8 +90,8 @@ class Sender:
         charged, held = self._ledger.charged(), self._ledger.reserved()
         left = self._cap - charged - held
         if reserved > left:
-            waiting = f", {held:g} s are held until IBM's accounting is final" if held else ""
-            later = ", or as it is once that accounting is final" if charged + reserved <= self._cap else ""
+            waiting = f", {held:g} s are held for jobs that IBM has yet to confirm or bill" if held else ""
+            later = ", or as it is in some minutes" if charged + reserved <= self._cap else ""
             raise Paused(
                 f"the next job could pass max_qpu_seconds = {self._cap:g}, so it was not sent: {charged:.1f} s are "
                 f"spent{waiting}, and it would reserve {reserved} s. To go on, run the same command with "

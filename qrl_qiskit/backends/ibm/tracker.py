@@ -8,11 +8,10 @@ from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError, RuntimeJobNo
 
 from qrl_qiskit.backends.ibm.account import Account
 from qrl_qiskit.backends.ibm.failures import Unavailable, talking, tell, without_token
-from qrl_qiskit.backends.ibm.ledger import Job, Ledger, Submission
+from qrl_qiskit.backends.ibm.ledger import WATCH_SECONDS, Job, Ledger, Submission
 from qrl_qiskit.errors import InputError
 
-WATCH_SECONDS = 600  # for this long after a submission, IBM's index of jobs may still be catching up
-COPIES = 20  # more than the client's retries can make
+COPIES = 20  # of one job, far more than retries make; the client's default would list 10
 
 
 class Tracker:
@@ -22,17 +21,17 @@ class Tracker:
     def unsettled(self) -> list[Submission]:
         """Those of which IBM may still have news."""
         unbilled = {job.tag for job in self._ledger.jobs() if job.seconds is None}
-        return [
-            submission
-            for submission in self._ledger.submissions()
-            if submission.state == "open"
-            or submission.tag in unbilled
-            or submission.checked < submission.sent + WATCH_SECONDS
-        ]
+        return [s for s in self._ledger.submissions() if s.watched or s.tag in unbilled]
 
     def settle(self) -> None:
         for submission in self.unsettled():
             if submission.state != "open":
+                self.advance(submission)
+
+    def cancel_latecomers(self) -> None:
+        """A job that is listed only after its replacement was sent is ahead of it in the queue."""
+        for submission in self.unsettled():
+            if submission.state == "unconfirmed":
                 self.advance(submission)
 
     def advance(self, submission: Submission) -> Job | None:
@@ -42,13 +41,13 @@ class Tracker:
         if not jobs:
             return None
         # A job that turns up after we gave it up is still good, unless its shots have been sent again.
-        if submission.state == "unsent" and tag == self._ledger.submissions()[-1].tag:
+        if submission.given_up and tag == self._ledger.submissions()[-1].tag:
             self._ledger.mark(tag, "state", "open")
             submission = submission._replace(state="open")
         if submission.state == "open":
             kept: Job | None = min(jobs, key=_preference)
         else:
-            kept = next((job for job in jobs if not job.duplicate and submission.state != "unsent"), None)
+            kept = next((job for job in jobs if not job.duplicate and not submission.given_up), None)
         if extras := [job for job in jobs if job is not kept]:
             self._ledger.keep_only(tag, kept.id if kept else None)
             self._drop(extras, remote, submission)
