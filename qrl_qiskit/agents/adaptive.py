@@ -22,6 +22,11 @@ from qrl_qiskit.agents.schedules import Hints, Schedule, Wins
 from qrl_qiskit.automaton import Ints
 from qrl_qiskit.rounds import Requests
 
+# Standard deviations added to E[success] once there has been a reward. Without them an agent can keep to a k that wins
+# often but overshoots, since its outcomes fit a smaller Q just as well.
+OPTIMISM = 0.3
+MOST_UNCHECKED = 50  # epochs without a classical round, whatever the belief says: it costs at most 2%
+
 
 class AdaptiveSchedule(Schedule):
     """Takes the k that maximises E[success] / (α_o·k + 1). It learns Q from its own rounds, and is never told it."""
@@ -47,10 +52,11 @@ class AdaptiveSchedule(Schedule):
 def _choose(requests: Requests, hints: Hints, beliefs: Beliefs, table: Grid, marginal: Weights) -> None:
     for i in range(len(requests.agents)):
         agent = requests.agents[i]
+        optimism = OPTIMISM if beliefs.shortest[agent] else 0.0
         copy_to_draft(beliefs, agent)
         for r in range(requests.first[i], requests.stop[i]):
             at = begin_round(beliefs, table, hints, agent, np.int64(DRAFT), requests.short[r], requests.length[r])
-            requests.k[r] = at.k_max if coasting(beliefs, at) else _best_k(beliefs, table, at, marginal)
+            requests.k[r] = at.k_max if coasting(beliefs, at) else _best_k(beliefs, table, at, optimism, marginal)
             if r + 1 < requests.stop[i]:
                 weigh_round(beliefs, table, at, requests.k[r], np.bool_(False))
 
@@ -69,8 +75,8 @@ def _observe(
 
 
 @vector_helper
-def _best_k(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weights) -> int:
-    """The k with the most expected wins per epoch, or 0 where a classical check is worth more than it costs."""
+def _best_k(beliefs: Beliefs, table: Grid, at: Situation, optimism: float, marginal: Weights) -> int:
+    """The k with the best score per epoch among those expected to beat classical play, or 0 for a check."""
     cells, weights = beliefs.cells[at.slot, at.short], beliefs.weights[at.slot, at.short]
     q, total, classical = table.success[0, at.shift, at.low :], np.float32(0), np.float32(0)
     for severity in range(len(marginal)):
@@ -80,19 +86,22 @@ def _best_k(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weights) -> 
             summed[i] = none[i] + half[i] + full[i]
             total += summed[i]
             classical += summed[i] * q[i]
-    best, best_rate = 0, float(classical)
+    best, best_rate, best_score = 0, float(classical), float(classical)
     for candidate in range(1, len(table.k)):
         k = min(table.k[candidate], at.k_max)
         epochs = at.epochs_per_iteration * k + 1
-        if table.k[candidate - 1] >= at.k_max or best_rate * epochs >= total:  # not even a sure win would do better
-            break
-        success, wins = table.success[candidate, at.shift, at.low :], np.float32(0)
+        if table.k[candidate - 1] >= at.k_max or best_score * epochs >= total * (1 + optimism**2 / 4):
+            break  # no belief could score more at this cost
+        success, wins, squares = table.success[candidate, at.shift, at.low :], np.float32(0), np.float32(0)
         for severity in range(len(marginal)):
             summed, (a, b) = marginal[severity], mixture(at, k, severity)
             for i in range(cells):
-                wins += summed[i] * (a * success[i] + b * q[i])
-        if wins > best_rate * epochs:
-            best, best_rate = candidate, wins / epochs
+                chance = a * success[i] + b * q[i]
+                wins += summed[i] * chance
+                squares += summed[i] * chance * chance
+        score = (wins + optimism * np.sqrt(max(squares * total - wins * wins, 0.0))) / epochs
+        if score > best_score and wins > classical * epochs:
+            best, best_rate, best_score = candidate, wins / epochs, score
     k = min(table.k[best], at.k_max)
     if k and _worth_checking(beliefs, table, at, marginal, best, total * (1 - classical / best_rate)):
         return 0
@@ -104,11 +113,13 @@ def _worth_checking(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weig
     """Whether to spend a classical round, which wastes `price` epochs, on finding out that Q is high.
 
     G is periodic, so amplified rounds may never tell: G(3/4, 2) = G(0.043, 2). The round is worth the chance that it
-    wins under a high Q, times the epochs that amplification will then have wasted since the last one.
+    wins under a high Q, times the epochs that amplification will then have wasted since the last one. The factor
+    2·α_o² for the epochs still to come is empirical.
     """
     epochs = at.epochs_per_iteration * min(table.k[best], at.k_max) + 1
     q, success, waste = table.success[0, at.shift, at.low :], table.success[best, at.shift, at.low :], 0.0
     for severity in range(len(marginal)):
         for i in range(max(HIGH_CELL - at.low, 0), beliefs.cells[at.slot, at.short]):
             waste += marginal[severity, i] * max(q[i] - success[i] / epochs, 0.0)
-    return waste * (beliefs.unchecked[at.slot, at.short] + epochs) > price
+    unchecked = beliefs.unchecked[at.slot, at.short]
+    return unchecked > MOST_UNCHECKED or waste * (unchecked + epochs) * 2 * at.epochs_per_iteration**2 > price

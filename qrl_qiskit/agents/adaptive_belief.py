@@ -25,7 +25,7 @@ class Beliefs(NamedTuple):
     weights: Weights  # [slot, short, severity·KINSHIPS + kinship, cell], in proportion to probability
     cells: Ints  # [slot, short]: those in use; 0 until a round has been played
     length: Ints  # [slot, short]
-    unchecked: Floats  # [slot, short]: the epochs since the last classical round, fading as the policy learns
+    unchecked: Floats  # [slot, short]: amplified epochs since a classical round failed, fading with learning
     stride: Ints  # [slot, short]: how many failures at `k_max` may wait to be weighed
     coasted: Ints  # [slot, short]: how many are waiting
     shortest: Ints  # [slot]: the shortest rewarded prefix so far; 0 before the first
@@ -121,7 +121,10 @@ def coasting(beliefs: Beliefs, at: Situation) -> bool:
 def weigh_round(beliefs: Beliefs, table: Grid, at: Situation, k: int, won: bool) -> None:
     """Bayes' rule for the outcome of a round."""
     slot, short, failed_at_cap = at.slot, at.short, k == at.k_max and not won
-    beliefs.unchecked[slot, short] = beliefs.unchecked[slot, short] + at.epochs_per_iteration * k + 1 if k else 0
+    if k:
+        beliefs.unchecked[slot, short] += at.epochs_per_iteration * k + 1
+    elif not won:  # a check that wins is repeated
+        beliefs.unchecked[slot, short] = 0
     if failed_at_cap and coasting(beliefs, at):
         beliefs.coasted[slot, short] += 1
         return

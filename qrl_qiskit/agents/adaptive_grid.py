@@ -51,9 +51,9 @@ def grid() -> Grid:
     # G is averaged from the cell below to the one above: where it swings many times in between, a sample is noise.
     contrast = np.sinc((2 * amplifying + 1) * (above - below) / np.pi)
     success = np.concatenate([q[None], 0.5 + contrast * (amplified(q, amplifying) - 0.5)])
-    # Per unit of log Q. A search costs about 1/√Q, so √Q makes a given relative waste count alike at every Q. Few tasks
-    # that are worth learning start above Q = 0.05.
-    prior = np.sqrt(q) * ((1 - q) ** 24 + 0.01 * (1 - q))
+    # Per unit of log Q: level from 0.005 to about 0.1, above which few tasks start. The √Q below holds the growth of k
+    # to about 1.6 a failure; any faster, and the cost of a search has a heavy tail.
+    prior = np.sqrt(q / (q + 0.005)) * ((1 - q) ** 8 + 0.02 * (1 - q))
     return Grid(k, success.astype(np.float32), prior.astype(np.float32), (1 - q).astype(np.float32))
 
 
