@@ -18,6 +18,7 @@ from loopback_client import clock, server  # noqa: F401
 
 from qrl_qiskit import Config, Paused, Results, example, plan, run
 from qrl_qiskit.cli import main
+from qrl_qiskit.experiments import noisy_success
 
 SMALL = {
     "agents": 6,
@@ -29,6 +30,11 @@ SMALL = {
     "stop.rewards": 2,
     "backend.device": "ibm_manila",
 }
+
+
+@pytest.fixture(autouse=True)
+def plans_by_formula(monkeypatch):
+    monkeypatch.setattr(noisy_success, "MOST_WORK", 0)
 
 
 def test_100_agents_learn_the_8_layer_tree_in_15_jobs_and_a_minute(server, tmp_path):

@@ -8,12 +8,21 @@ from qrl_qiskit import Config, InputError, example, plan, run
 from qrl_qiskit.backends.auto import simulator
 from qrl_qiskit.compiler.routed import DeviceCompiler
 from qrl_qiskit.devices.targets import load_fake
+from qrl_qiskit.experiments import noisy_success
 from qrl_qiskit.rounds import Round, RoundForm
 
 
 @pytest.fixture(scope="module")
 def config():
     return Config.load(example("noisy_tree"), {"environment.layers": 6, "environment.reward_exponent": 2})
+
+
+@pytest.fixture
+def small(config, monkeypatch):
+    """A task on a small device, planned by the fidelity model alone."""
+    monkeypatch.setattr(noisy_success, "MOST_WORK", 0)
+    changes = {"environment.layers": 3, "environment.reward_exponent": 0, "backend.device": "fake_manila"}
+    return config.with_values(changes | {"agents": 400})
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +34,11 @@ def test_rows_match_the_circuits_and_their_noisy_simulation(config, planned):
     epoch, target, form = config.environment.build().unroll(), load_fake("fake_boston").target, RoundForm(1)
     compiler = DeviceCompiler(epoch, "compact", target)
     backend = simulator("sparse", compiler, Round(planned.policies["fresh"], 1, form), target=target)
-    rows = planned.rounds.query("device == 'fake_boston' and 1 <= k <= 3 and gain > 1")
-    assert set(rows["policy"]) == {"fresh", "trained"}
+    # Near an ideal success of 0, errors make more winners than the fidelity model allows for.
+    rows = planned.rounds.query(
+        "device == 'fake_boston' and k > 0 and (gain > 1 or ideal < 0.02 and policy == 'fresh')"
+    )
+    assert set(rows["policy"]) == {"fresh", "trained"} and rows["gain"].min() < 1 and rows["simulated"].all()
     for row in rows.itertuples():
         round_ = Round(planned.policies[row.policy], row.k, form)
         q = distribution(round_.policy)[winners(epoch)].sum()
@@ -65,10 +77,24 @@ def test_a_device_that_is_too_noisy_costs_nothing_unless_k_is_forced(config):
     assert device.verdict.startswith("not worth")
 
 
-def test_a_cap_that_is_too_low_is_named(config):
-    changes = {"environment.layers": 4, "environment.reward_exponent": 0, "backend.max_qpu_seconds": 1}
-    (device,) = plan(config.with_values(changes)).devices.itertuples()
+def test_a_cap_that_is_too_low_is_named(small):
+    (device,) = plan(small.with_values({"backend.max_qpu_seconds": 1})).devices.itertuples()
     assert f"raised from 1 to {device.cap}" in device.verdict
+
+
+def test_a_run_with_no_end_is_rehearsed_only_while_it_sends_jobs(small):
+    def expected(stop):
+        return plan(small.to_dict() | {"stop": stop}).devices.iloc[0]
+
+    endless, learned = expected({}), expected({"rewards": 40})
+    assert not endless.cut_off and math.isnan(endless.speed_up)
+    assert endless.qpu_seconds == pytest.approx(learned.qpu_seconds, rel=0.15)
+
+
+def test_rounds_that_are_not_simulated_are_marked(small):
+    planned = plan(small)
+    assert not planned.rounds["simulated"].any()
+    assert f"~{planned.rounds['predicted'][1]:#.3g}" in str(planned)
 
 
 @pytest.mark.parametrize(

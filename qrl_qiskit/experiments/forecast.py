@@ -11,10 +11,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from qiskit.transpiler import Target
 
-from qrl_qiskit.agents.maps import Maps, planned_policy
-from qrl_qiskit.automaton import Automaton
+from qrl_qiskit.agents.maps import Maps, Policies, planned_policy
+from qrl_qiskit.automaton import Automaton, Ints
 from qrl_qiskit.backends.exact import ideal_success
 from qrl_qiskit.backends.ibm import costs
 from qrl_qiskit.backends.protocol import Backend, Sequences
@@ -27,6 +28,8 @@ from qrl_qiskit.driver import Population
 from qrl_qiskit.experiments.blocks import BLOCK
 from qrl_qiskit.experiments.circuits import compiler_for
 from qrl_qiskit.experiments.task import Task
+from qrl_qiskit.population.ledger import Ledger
+from qrl_qiskit.population.stop import StopRule
 from qrl_qiskit.rounds import Fidelity, Requests, Round
 from qrl_qiskit.streams import agent_keys
 from qrl_qiskit.theory import q_max
@@ -34,7 +37,8 @@ from qrl_qiskit.theory import q_max
 HORIZON = 20_000  # epochs of an agent that are rehearsed
 STAGES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # numbers of rewards
 SAMPLE = 31  # agents from which a typical one is picked
-AGENTS, REPEATS = 800, 16  # a small population is rehearsed repeatedly, up to either of these
+AGENTS, REPEATS, PASSES = 800, 16, 500  # a small population is rehearsed repeatedly, up to any of these
+SETTLED = 32  # after this many rewards with no amplified round, an agent is taken to need no more
 
 
 def rehearsal(config: Config, **tables: Any) -> Task:
@@ -105,7 +109,8 @@ class ModelDevice:
     def __init__(self, task: Task, stages: list[Stage], target: Target, rep_delay: float) -> None:
         self.task, self.target, self.compiler = task, target, compiler_for(task, target)
         self.lookahead: int | None = costs.lookahead(rep_delay)
-        self.rewards = np.zeros(1, np.int64)  # of each agent of the population in training
+        # Of each agent of the population in training: its rewards now, and when it last asked for a shot.
+        self.rewards, self.rewards_when_served = np.zeros((2, 1), np.int64)
         self.jobs, self.seconds, self.largest_job = 0, 0.0, 0.0
         self._stages, self._rep_delay = stages, rep_delay
         self._rng = np.random.default_rng(task.config.seed)
@@ -133,6 +138,7 @@ class ModelDevice:
         agents, rows = agents[requests.k[rows] > 0], rows[requests.k[rows] > 0]
         if not len(rows):
             return
+        self.rewards_when_served[agents] = self.rewards[agents]
         policies = {agent: maps.of(agent).tobytes() for agent in set(agents.tolist())}
         unharmed, seconds, operations = [], 0.0, {}
         for agent, length, k in np.column_stack([agents, requests.length[rows], requests.k[rows]]).tolist():
@@ -149,42 +155,56 @@ class ModelDevice:
         sequences[harmed] = self._rng.integers(self.task.environment.actions, size=sequences[harmed].shape)
 
 
+class _UntilSettled(StopRule):
+    """Where only `epochs` would stop the agents, their classical play after the last job need not be rehearsed."""
+
+    def __init__(self, device: ModelDevice, epochs: int) -> None:
+        super().__init__(device.task.evaluator, epochs, win_probability=None, rewards=None, consecutive_rewards=None)
+        self._device, self.epochs_alone = device, False
+
+    def met(self, agents: Ints, ledger: Ledger, policies: Policies) -> NDArray[np.bool_]:
+        return ledger.rewards[agents] - self._device.rewards_when_served[agents] >= SETTLED
+
+
 class Forecast(NamedTuple):
     jobs: float
     qpu_seconds: float
     cap: int  # a max_qpu_seconds that leaves room for bad luck and for the last job's reservation
-    epochs: float  # the mean of the first quantum arm
+    epochs: float  # the mean learning time of the first quantum arm, or NaN where the stop rule gives it none
     cut_off: bool  # whether the horizon stopped an agent that the real run would let go on
 
 
-def _sizes(config: Config) -> tuple[int, int]:
-    agents = min(config.agents, BLOCK)
-    return agents, min(REPEATS, math.ceil(AGENTS / agents))
-
-
-def _cut_off(config: Config, population: Population) -> bool:
-    return (config.stop.epochs or math.inf) > HORIZON and bool((population.ledger.epochs >= HORIZON).any())
+def _rehearse(device: ModelDevice, arm: str, agents: int, repeat: int) -> tuple[Ledger, float]:
+    """One population's ledger, and its mean learning time."""
+    population = _population(device.task, arm, agents, device, repeat)
+    device.rewards, device.rewards_when_served = population.ledger.rewards, np.zeros(agents, np.int64)
+    if endless := population.stop.epochs_alone:
+        population.stop = _UntilSettled(device, population.stop.epochs)
+    population.train(lambda stopped: None)
+    return population.ledger, math.nan if endless else population.ledger.epochs.mean()
 
 
 def forecast(config: Config, device: ModelDevice) -> Forecast:
-    (agents, repeats), epochs, cut_off = _sizes(config), [], False
-    for arm in [arm for arm in QUANTUM_ARMS if arm in config.arms] or ["hybrid"]:
-        for repeat in range(repeats):
-            population = _population(device.task, arm, agents, device, repeat)
-            device.rewards = population.ledger.rewards
-            population.train(lambda stopped: None)
-            epochs.append(population.ledger.epochs.mean())
-            cut_off |= _cut_off(config, population)
-    scale = config.agents / agents / repeats
+    agents, arms = min(config.agents, BLOCK), [arm for arm in QUANTUM_ARMS if arm in config.arms] or ["hybrid"]
+    epochs, longest, rewards = [], 0, 0
+    for repeat in range(min(REPEATS, math.ceil(AGENTS / agents))):
+        ledgers, means = zip(*(_rehearse(device, arm, agents, repeat) for arm in arms), strict=True)
+        epochs.append(means[0])
+        longest = max(longest, *(ledger.epochs.max() for ledger in ledgers))
+        rewards += ledgers[0].rewards.max()
+        if rewards + device.jobs > PASSES:  # the driver's loop makes about one pass for each
+            break
+    cut_off = bool(longest >= HORIZON and (config.stop.epochs or math.inf) > HORIZON)
+    scale = config.agents / agents / len(epochs)
     seconds = device.seconds * scale
     cap = math.ceil(1.25 * seconds + costs.reservation(device.largest_job))
-    return Forecast(device.jobs * scale, seconds, cap, float(np.mean(epochs[:repeats])), cut_off)
+    return Forecast(device.jobs * scale, seconds, cap, float(np.mean(epochs)), cut_off)
 
 
 def classical_epochs(config: Config) -> float:
     """The classical arm's mean learning time, or NaN where it has none within the horizon."""
-    if not config.stop.model_dump(exclude_none=True).keys() - {"epochs"}:
-        return math.nan
     population = _population(rehearsal(config), "classical", AGENTS, None)
+    if population.stop.epochs_alone:
+        return math.nan
     population.train(lambda stopped: None)
     return float(population.ledger.epochs.mean()) if population.finished.all() else math.nan

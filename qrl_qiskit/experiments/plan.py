@@ -1,7 +1,7 @@
 """What a run on a device would gain and cost. It sends no job."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +15,12 @@ from qrl_qiskit.config import Config
 from qrl_qiskit.config.backends import BackendTable
 from qrl_qiskit.config.experiment import ConfigLike, as_config
 from qrl_qiskit.devices.fidelity import duration
+from qrl_qiskit.devices.noise import DeviceNoise
 from qrl_qiskit.devices.targets import load_fake
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.experiments import forecast
 from qrl_qiskit.experiments.forecast import ModelDevice, Stage
+from qrl_qiskit.experiments.noisy_success import NoisySuccess, is_quick
 from qrl_qiskit.experiments.text import columns
 from qrl_qiskit.limits import COMPILED_K
 from qrl_qiskit.rounds import Round
@@ -33,6 +35,7 @@ class Plan:
     """`rounds` has a row per device, policy and k. `devices` has a row per device, the best first.
 
     `gain` is a round's predicted wins per epoch over classical play's. `speed_up` is for the whole learning time.
+    `predicted` is from a noisy simulation where `simulated` is true, and from the fidelity model elsewhere.
     """
 
     rounds: pd.DataFrame
@@ -56,7 +59,11 @@ class Plan:
             rows = [("policy", "k", "two-qubit gates", "duration", "ideal success", "predicted", "gain")]
             for row in rounds.itertuples():
                 cost = (f"{row.two_qubit_gates:,}", f"{row.duration * 1e6:,.1f} µs") if row.k else ("", "")
-                success = (f"{row.ideal:#.3g}", f"{row.predicted:#.3g}", _times(row.gain))
+                success = (
+                    f"{row.ideal:#.3g}",
+                    "~" * (row.k and not row.simulated) + f"{row.predicted:#.3g}",
+                    _times(row.gain),
+                )
                 rows.append((_label(row), str(row.k), *cost, *success))
             k_max = ", ".join(f"{row.k_max} ({_label(row)})" for row in rounds[rounds["k"] == 0].itertuples())
             within = f" in the first {forecast.HORIZON:,} epochs" if device.cut_off else ""
@@ -83,10 +90,6 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     names = dict.fromkeys([devices] if isinstance(devices, str) else devices or filter(None, [config.backend.device]))
     if not names:
         raise InputError('a plan needs a device: set [backend] device = "fake_boston", or pass --device')
-    if not config.stop.model_dump(exclude_none=True):
-        raise InputError(
-            "a plan needs a stop rule: give [stop] win_probability, rewards, consecutive_rewards or epochs"
-        )
     targets = {name: _device(name, config.backend.instance) for name in names}
     stages, classical = forecast.typical_stages(config), forecast.classical_epochs(config)
     shown = {"fresh": stages[0]} | ({"trained": stages[len(stages) // 2]} if len(stages) > 1 else {})
@@ -107,7 +110,8 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
         raise InputError("\n".join(f"{summary['device']}: {summary['verdict']}" for summary in summaries))
     ranked = pd.DataFrame(summaries).sort_values(["speed_up", "best_gain"], ascending=False, ignore_index=True)
     notes = ["Success is per round, and k = 0 is classical play. Gain is in wins per epoch."]
-    notes += ["These are predictions from calibration data. They leave out crosstalk, leakage and drift."]
+    notes += ["Predictions come from calibration data: by simulation, or by a formula where marked with ~."]
+    notes += ["They leave out crosstalk, leakage and drift."]
     notes += ["A session is billed by wall time, so it costs more than these seconds."] * config.backend.session
     notes += [f"This is the first of the sweep's {len(config.settings)} settings."] * (len(config.settings) > 1)
     policies = {kind: stage.policy(config.environment.length) for kind, stage in shown.items()}
@@ -123,28 +127,27 @@ def _device(name: str, instance: str | None) -> tuple[Target, float]:
     return fake.target, getattr(fake.configuration(), "default_rep_delay", USUAL_REP_DELAY)
 
 
-def _rows(device: ModelDevice, stage: Stage) -> Iterator[dict[str, Any]]:
+def _rows(device: ModelDevice, stage: Stage) -> list[dict[str, Any]]:
     task, length = device.task, device.task.environment.length
     policy, fidelity, search = stage.policy(length), device.profile(stage, length).fidelity, task.config.search
     useful = fidelity.useful_k(task.form.epochs_per_iteration, COMPILED_K)
     k_max = useful if search.k_max == "auto" else search.k_max
     q, uniform_q = stage.ideal(task, 0), Stage(0, task.maps(1), 0).ideal(task, 0)
-    common = {"rewards": stage.rewards, "k_max": k_max}
-    yield common | {"k": 0, "two_qubit_gates": 0, "duration": 0.0, "ideal": q, "predicted": q, "gain": 1.0}
+    rows, quick = {0: {"two_qubit_gates": 0, "duration": 0.0, "ideal": q, "predicted": q}}, []
     fixed = [min(search.k, COMPILED_K)] if search.schedule == "fixed" and search.k else []
     for k in sorted({*range(1, min(max(3, useful + 1), MOST_K) + 1), *fixed}):
         round_ = Round(policy, k, task.form)
         circuit, ideal = device.compiler.program(round_).circuit(), stage.ideal(task, k)
-        unharmed = fidelity.base * fidelity.per_iteration**k
-        predicted = unharmed * ideal + (1 - unharmed) * uniform_q
-        yield common | {
-            "k": k,
-            "two_qubit_gates": circuit_cost("full", circuit).two_qubit_gates,
-            "duration": duration(circuit, device.target),
-            "ideal": ideal,
-            "predicted": predicted,
-            "gain": predicted / round_.epochs / q,
-        }
+        gates, unharmed = circuit_cost("full", circuit).two_qubit_gates, fidelity.base * fidelity.per_iteration**k
+        rows[k] = {"two_qubit_gates": gates, "duration": duration(circuit, device.target), "ideal": ideal}
+        rows[k]["predicted"] = unharmed * ideal + (1 - unharmed) * uniform_q
+        quick += [round_] * is_quick(round_, gates, unharmed)
+    simulator = NoisySuccess(device.compiler, task.form, DeviceNoise(device.target))
+    simulated = simulator.successes(quick, task.environment.unroll())
+    for k, row in rows.items():
+        row["predicted"] = simulated.get(k, row["predicted"])
+        row |= {"simulated": k in simulated, "gain": row["predicted"] / Round(policy, k, task.form).epochs / q}
+    return [{"rewards": stage.rewards, "k_max": k_max, "k": k} | row for k, row in rows.items()]
 
 
 def _summary(config: Config, device: ModelDevice, rows: list[dict[str, Any]], classical: float) -> dict[str, Any]:

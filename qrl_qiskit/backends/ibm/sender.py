@@ -80,8 +80,8 @@ class Sender:
             raise
         finally:
             self._ledger.mark(tag, "sent", time.time())
-        size = f"{len(batch.circuits):,} circuits, {len(batch.shots):,} shots, about {batch.seconds:.1f} QPU seconds"
-        tell(f"IBM job {job.job_id()} sent to {device.name}: {size}")
+        size = f"circuits: {len(batch.circuits):,}, shots: {len(batch.shots):,}, QPU seconds: about {batch.seconds:.1f}"
+        tell(f"IBM job {job.job_id()} sent to {device.name} ({size})")
 
     def _make_room(self, reserved: int, device: IBMBackend) -> Session | None:
         """Returns the job's session, if it is to have one. A new session reserves all that the cap has left."""
