@@ -10,6 +10,7 @@ from qrl_qiskit.agents.maps import Maps
 from qrl_qiskit.agents.search import Search
 from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.backends.protocol import Backend
+from qrl_qiskit.evaluation import Evaluator
 from qrl_qiskit.population.curve import Curve
 from qrl_qiskit.population.habits import Habits
 from qrl_qiskit.population.ledger import Ledger
@@ -68,12 +69,19 @@ class Population:
                 agents = self.habits.without(agents, requests, played)
         report(learning)
 
-    def close(self, expected_rewards: Floats) -> Floats:
-        """Completes the ledger, and returns the curve's sums."""
-        curve = self.curve.close(self.ledger.epochs, expected_rewards)
+    def close(self, evaluator: Evaluator) -> tuple[Floats, Floats]:
+        """Completes the ledger. Returns what each final policy can expect of an epoch, and the curve's sums."""
+        self.maps.root[:] = 0  # a `basic` agent that stopped during its search
+        policies, agents, lengths = self.maps.policies, np.arange(len(self.finished)), self.search.lengths
+        if isinstance(self.game, Walk):  # it has no length to sum over, so one more walk is the estimate
+            expected = self.game.play(self.search.draw(agents), policies, np.empty((0, 0), np.int16)).last.reward
+        else:
+            drawn = [lengths.current, lengths.short] if lengths.short else [lengths.current]
+            expected = np.mean([evaluator.expected_reward(policies, agents, length) for length in drawn], axis=0)
+        curve = self.curve.close(self.ledger.epochs, expected)
         if self.habits:
             self.finished[self.habits.play_out(self.ledger, self.stop.epochs)] = True
-        return curve
+        return expected, curve
 
     def _still_learning(self, agents: Ints, changed: Ints) -> Ints:
         ledger, stop = self.ledger, self.stop

@@ -1,5 +1,6 @@
 """Exact passes over a policy and an environment together. They see the answer, so they are the experimenter's alone."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.environments.environment import Environment, Tables
 from qrl_qiskit.kernels import helper, kernel
 
-STEP, NODE, STATE = range(3)
+STEP, NODE, STATE, SIBLING = range(4)
 
 
 class Outlook(NamedTuple):
@@ -24,16 +25,16 @@ class Outlook(NamedTuple):
 class Product(NamedTuple):
     """The places that one agent can reach on its map with a reward still in range, in the order of their steps."""
 
-    places: Ints  # [place, STEP | NODE | STATE]
+    places: Ints  # [place, STEP | NODE | STATE | SIBLING]. A sibling is an earlier place at that step and state, or OFF
     onward: NDArray[np.int32]  # [place, action]: a place, or OFF
     latest: Ints  # [state]: where it was last placed
-    values: Floats  # [place]: room for `evaluate`
+    values: Floats  # [2, place]: room for `evaluate`, at two lengths
 
 
 class Evaluator:
     def __init__(self, environment: Environment) -> None:
         self.world, self.length = environment.tables, environment.length
-        self._states_per_percept = int(np.bincount(environment.percepts).max())
+        self._room = 4 * self.length
 
     @cached_property
     def wins(self) -> Outlook:
@@ -49,17 +50,14 @@ class Evaluator:
             uniform[left + 1] = np.where(payoff > 0, payoff, uniform[left, self.world.transitions]).mean(1)
         return Outlook(payoff, uniform)
 
-    def blank_product(self, policies: Policies) -> Product:
-        _, places, actions = policies.edges.shape
-        states = len(self.world.percepts)
-        if policies.node_of.shape[1]:
-            places = self.length * min(states, places * self._states_per_percept)
-        return Product(
-            np.empty((places, 3), np.int64),
-            np.empty((places, actions), np.int32),
-            np.zeros(states, np.int64),
-            np.empty(places),
-        )
+    def with_product(self, work: Callable[[Product], bool]) -> None:
+        """Gives `work` a blank product, and a larger one for as long as it answers that the room ran out."""
+        states, actions = self.world.transitions.shape
+        while True:
+            places, onward = np.empty((self._room, 4), np.int64), np.empty((self._room, actions), np.int32)
+            if work(Product(places, onward, np.zeros(states, np.int64), np.empty((2, self._room)))):
+                return
+            self._room *= 4
 
     def win_probability(self, policies: Policies, agents: Ints, lengths: Ints | int) -> Floats:
         """Q (Eq. 8)."""
@@ -69,34 +67,29 @@ class Evaluator:
         return self._expect(self.rewards, policies, agents, lengths)
 
     def _expect(self, outlook: Outlook, policies: Policies, agents: Ints, lengths: Ints | int) -> Floats:
-        results = np.empty(len(agents))
-        _expect(
-            self.world,
-            outlook,
-            policies,
-            self.blank_product(policies),
-            agents,
-            np.zeros_like(agents) + lengths,
-            results,
-        )
+        results, each = np.empty(len(agents)), np.zeros_like(agents) + lengths
+        self.with_product(lambda product: _expect(self.world, outlook, policies, product, agents, each, results))
         return results
 
 
 @kernel
 def _expect(
     world: Tables, outlook: Outlook, policies: Policies, product: Product, agents: Ints, lengths: Ints, results: Floats
-) -> None:
+) -> bool:
     for i, agent in enumerate(agents):
         count = explore(world, policies, agent, lengths[i], product)
-        results[i] = evaluate(world, outlook, policies, agent, lengths[i], product, count, product.values)
+        if not count:
+            return False
+        results[i] = evaluate(world, outlook, policies, agent, lengths[i], product, count, product.values[0])
+    return True
 
 
 @helper
 def explore(world: Tables, policies: Policies, agent: int, length: int, product: Product) -> int:
-    """Fills `product` for one agent, and returns the number of places."""
+    """Fills `product` for one agent. Returns the number of places, or 0 if they do not fit."""
     places, onward, latest, _ = product
     places[0, STEP], places[0, NODE], places[0, STATE] = 0, policies.root[agent], world.start
-    place, count = 0, 1
+    place, count, paths_meet = 0, 1, policies.node_of.shape[1] > 0
     while place < count:
         step, state = places[place, STEP] + 1, places[place, STATE]
         for action in range(onward.shape[1]):
@@ -104,18 +97,20 @@ def explore(world: Tables, policies: Policies, agent: int, length: int, product:
             if node == OFF or world.rewards[state, action] > 0 or world.distance[after] > length - step:
                 onward[place, action] = OFF
                 continue
-            # Paths can only meet where nodes are percepts, and there the state decides the node.
-            seen = latest[after]
-            if (
-                seen >= count
-                or places[seen, STEP] != step
-                or places[seen, NODE] != node
-                or places[seen, STATE] != after
-            ):
-                places[count, STEP], places[count, NODE], places[count, STATE] = step, node, after
-                latest[after] = count
+            sibling = latest[after]
+            if not paths_meet or sibling >= count or places[sibling, STEP] != step or places[sibling, STATE] != after:
+                sibling = OFF
+            same = sibling
+            while same != OFF and places[same, NODE] != node:
+                same = places[same, SIBLING]
+            if same == OFF:
+                if count == len(places):
+                    return 0
+                same = latest[after] = count
+                places[same, STEP], places[same, NODE] = step, node
+                places[same, STATE], places[same, SIBLING] = after, sibling
                 count += 1
-            onward[place, action] = latest[after]
+            onward[place, action] = same
         place += 1
     return count
 

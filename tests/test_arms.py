@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from twin import GRID, agrees, config_of, logged
 
-from qrl_qiskit import Config, QrlError, run
+from qrl_qiskit import Config, InputError, run
 
 OPEN = {"kind": "grid", "map": "S.... ..... ..... ..... ....G", "length": 8}
 
@@ -28,7 +28,7 @@ def test_a_hole_resets_an_unrestricted_walk():
 
 def test_a_walk_that_can_never_end_is_refused():
     trap = {"kind": "grid", "map": "..SG", "length": 1, "doors": [[[0, 2], [0, 1]]]}
-    with pytest.raises(QrlError, match="neither a reward nor a hole"):
+    with pytest.raises(InputError, match="neither a reward nor a hole"):
         run(config_of(trap, arms=["unrestricted"]))
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from twin import GRID, TREE, config_of
@@ -39,6 +40,14 @@ CLEAN = 'seed = 3\n[environment]\nkind = "grid"\nmap_file = "maze.txt"\nlength =
         (TREE, {"sweep": {"learner.beta": [0.1, -1]}}, ["learner.beta = -1"]),
         (TREE, {"sweep": {"agents": [1, 2]}}, ["sweep.agents"]),
         (TREE, {"sweep": {"seed": list(range(50)), "learner.beta": list(range(50))}}, ["2,500", "1,000"]),
+        (TREE, {"sweep": {"learner.beta": [1, 2], "learner": [{"beta": 3}]}}, ["learner.beta in two lists"]),
+        (TREE, {"backend": {"error_rate": 1.5}}, ["backend.error_rate = 1.5", "0.75"]),
+        (TREE, {"backend": {"error_rate": 0.1, "device": "fake_fez"}}, ["both device and error_rate"]),
+        (TREE, {"backend": {"kind": "sparse", "options": {"precision": "single"}}}, ["passed to Aer"]),
+        (TREE, {"search": {"k": 3}}, ["k = 3", '"fixed"']),
+        (TREE, {"search.schedule": ":S"}, ["names no class"]),
+        (TREE, {"learner.kind": "sarsa", "stop": {"win_probability": 0.9}}, ["epsilon = 0.1", f"{0.95**4:.4g}"]),
+        (TABLE, {"environment.rewards": [[0, 1e200], [0, 0]]}, ["1e+200", "1e+100"]),
         (GRID, {"environment.length": 2}, ["length = 2", "shortest length that can is 3"]),
         (GRID, {"environment.alpha_o": 1}, ["alpha_o = 1", "percepts"]),
         (GRID, {"environment.map": "S.. .G"}, ["row 1", "equally long"]),
@@ -105,6 +114,14 @@ def test_a_sweep_is_the_grid_of_its_values_and_a_set_value_leaves_it():
     points = [(c.environment.layers, c.environment.reward_exponent, c.learner.beta) for _, c in config.settings]
     assert points == [(4, 0, 1), (4, 0, 2), (5, 1, 1), (5, 1, 2)]
     assert [c.learner.beta for _, c in config.with_values({"learner.beta": 3}).settings] == [3, 3]
+    deeper = config.with_values({"environment.layers": 7, "learner.beta": 3}).settings
+    assert [(c.environment.layers, c.environment.reward_exponent) for _, c in deeper] == [(7, 0), (7, 1)]
+
+
+def test_numpy_values_and_tuples_are_taken_as_toml_values():
+    natural = config_of(TABLE | {"transitions": np.array([[0, 1], [1, 1]]), "length": np.int64(2)}, arms=("hybrid",))
+    swept = Config.from_dict(natural | {"sweep": {"seed": np.arange(2)}})
+    assert swept == Config.from_dict(config_of(TABLE, arms=["hybrid"], sweep={"seed": [0, 1]}))
 
 
 @pytest.mark.parametrize("name", examples())

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from strategies import all_sequences, distribution
+from strategies import all_sequences, distribution, winners
 from twin import GRID, TREE, agrees, config_of, logged
 
 from qrl_qiskit import Config, run
@@ -121,3 +121,11 @@ def test_the_seed_decides_the_results_and_agents_are_independent(kind):
     success = np.sin(3 * np.arcsin(1 / 4)) ** 2
     assert agrees({"mean": first.mean(), "sem": first.sem()}, 2 / success)
     assert first.std() == pytest.approx(2 * np.sqrt(1 - success) / success, rel=0.2)
+
+
+def test_a_stopped_agent_goes_on_as_it_played():
+    tables = {"learner": {"beta": 0}, "stop": {"rewards": 1}, "search": {"lengths": "stochastic"}}
+    arms = run(config_of(GRID | {"length": 4}, arms=["classical", "unrestricted"], **tables)).summary["arms"]
+    won = winners(Config.from_dict(config_of(GRID | {"length": 4})).environment.build().unroll())
+    assert arms["classical"]["final_reward"]["mean"] == pytest.approx((3 / 64 + won.mean()) / 2)
+    assert arms["unrestricted"]["final_reward"]["mean"] == 1

@@ -102,7 +102,6 @@ def test_each_gate_has_aers_channel_and_its_twirl():
 def test_a_routed_round_agrees_with_aers_model_of_the_whole_device(kind, options):
     round_, compiler, expected = routed_tree()
     backend = simulator(kind, compiler, round_, target=compiler.target, aer_options=options)
-    assert backend.noisy
     assert abs(expected - ideal_outcomes(round_, compiler.epoch)).sum() > 0.2
     assert_same(measured(backend, round_), expected)
 

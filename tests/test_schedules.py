@@ -104,3 +104,24 @@ def test_the_useful_k_ends_where_noise_outweighs_the_gain():
     assert Fidelity(1.0, 0.5).useful_k(1, 100) == 1  # gains of 2.25, 2.08 and 1.53
     assert Fidelity(0.9, 0.24).useful_k(1, 100) == 0
     assert Fidelity().useful_k(1, 100) == 100
+
+
+def test_bbht_is_classical_from_the_start_where_a_guess_is_enough():
+    assert not hybrid_rounds(TREE | {"layers": 1, "reward_exponent": 0, "path": "1"}).k.any()
+
+
+def test_a_full_collection_of_prefixes_starts_afresh_and_stays_a_lower_bound(monkeypatch):
+    bounds = []
+
+    class Watcher:
+        def choose(self, situation):
+            bounds.append(situation.q_min)
+            return 0
+
+        def observe(self, k, won):
+            pass
+
+    monkeypatch.setattr("qrl_qiskit.limits.FOUND_BRANCHES", 12)
+    rounds = hybrid_rounds(GRID, search={"schedule": Watcher}, learner={"beta": 0}, stop={"rewards": 30}, agents=1)
+    assert (np.diff(bounds) < 0).any()
+    assert 4**-5 < max(bounds) <= rounds.q.max()

@@ -18,8 +18,8 @@ from qrl_qiskit.compiler.program import Program, Step
 from qrl_qiskit.environments.grid import grid
 from qrl_qiskit.environments.tree import tree
 from qrl_qiskit.errors import InputError
+from qrl_qiskit.memory import TooLarge
 from qrl_qiskit.rounds import Fidelity, Round, RoundForm
-from qrl_qiskit.simulation.memory import TooLarge
 
 PLAIN = RoundForm(1)
 KINDS = ["aer", "sparse"]
@@ -164,7 +164,7 @@ def test_auto_picks_by_size_and_names_its_choice():
 
 def test_without_noise_nothing_is_lost():
     backend, _, policy = small_tree("sparse")
-    assert not backend.noisy and backend.fidelity(policy) == Fidelity(1, 1)
+    assert backend.fidelity(policy) == Fidelity(1, 1)
 
 
 def test_aer_takes_its_options():
@@ -187,10 +187,6 @@ def test_a_missing_gpu_is_a_clear_error():
         ("aer", {"aer_options": {"max_parallel_threads": "many"}}, "max_parallel_threads"),
         ("aer", {"aer_options": {"method": "stabilizer"}}, "use one of statevector"),
         ("aer", {"aer_options": {"seed_simulator": 1}}, "cannot set seed_simulator"),
-        ("sparse", {"aer_options": {"precision": "single"}}, "do nothing"),
-        ("auto", {"error_rate": 1.5}, "from 0 to 0.75"),
-        ("auto", {"error_rate": math.nan}, "from 0 to 0.75"),
-        ("auto", {"error_rate": 0.1, "target": AerSimulator().target}, "not both"),
     ],
 )
 def test_bad_settings_are_refused(kind, settings, message):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qrl_qiskit import limits
 from qrl_qiskit.agents.maps import Epochs, Policies, chance, follow
 from qrl_qiskit.agents.schedules import Wins
 from qrl_qiskit.automaton import Floats, Ints
@@ -21,6 +22,9 @@ class Found:
 
     def add(self, policies: Policies, rewarded: Epochs, searching: Ints) -> Wins:
         """Call it after the update. `searching` names every agent whose policy has changed, rewarded or not."""
+        # Each update weighs the whole tree, so a full one starts afresh. Any part of it is still a lower bound.
+        full = rewarded.agents[self._sizes[rewarded.agents] > limits.FOUND_BRANCHES]
+        self._branches[full], self._sizes[full] = 0, 1
         longest = int(rewarded.size.max(initial=0))
         missing = int(self._sizes.max()) + longest - self._branches.shape[1]
         if missing > 0:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qrl_qiskit import memory
 from qrl_qiskit.automaton import Automaton, Floats, Ints
 from qrl_qiskit.kernels import helper, kernel, unsigned
 
@@ -25,7 +26,7 @@ class Epochs(NamedTuple):
     actions: Ints
     percepts: Ints  # after the action
     chances: Floats  # the policy's probability of the action
-    nodes: Ints  # where the action was taken. OFF until the map holds the way there
+    nodes: Ints  # where the action was taken: as planned, until `Maps.extend` has seen the epoch
 
     @classmethod
     def blank(cls, agents: Ints, steps: int) -> "Epochs":
@@ -93,7 +94,10 @@ class Maps:
         """Adds the epochs' transitions, but never a rewarded one, and completes `epochs.nodes`."""
         while wanted := _extend(self.policies, self.sizes, epochs):
             agents, capacity, actions = self.edges.shape
-            edges = _blank_edges(agents, min(2 * wanted, self.node_of.shape[1] or 2 * wanted), actions)
+            nodes = min(2 * wanted, self.node_of.shape[1] or 2 * wanted)
+            fix = 'Use learner.memory = "percept", or an earlier stop rule'
+            memory.require(agents * nodes * actions * EDGE.itemsize, f"A block of maps with {wanted:,} nodes each", fix)
+            edges = _blank_edges(agents, nodes, actions)
             edges[:, :capacity] = self.edges
             self.edges = edges
 
@@ -111,25 +115,25 @@ def _blank_edges(agents: int, nodes: int, actions: int) -> NDArray[np.void]:
 @kernel
 def _extend(policies: Policies, sizes: Ints, epochs: Epochs) -> int:
     """Returns 0, or stops at a map that may outgrow the arrays and returns the nodes that it wants. It can be rerun."""
-    edges, node_of = policies.edges, policies.node_of
+    edges, node_of, by_percept = policies.edges, policies.node_of, policies.node_of.shape[1] > 0
     for i, agent in enumerate(epochs.agents):
         node, last = 0, epochs.first[i] + epochs.size[i] - 1
-        if epochs.reward[i] > 0 and epochs.nodes[last] != OFF:
+        if not by_percept and epochs.reward[i] > 0 and epochs.nodes[last] != OFF:
             continue
         if sizes[agent] + epochs.size[i] > edges.shape[1] != node_of.shape[1]:
             return sizes[agent] + epochs.size[i]
         for step in range(epochs.first[i], last + 1):
-            epochs.nodes[step] = node
-            edge = edge_at(edges, agent, node, epochs.actions[step])
-            if edge["successor"] == OFF and (step < last or epochs.reward[i] == 0):
-                if node_of.shape[1]:
-                    edge["successor"] = node_of[agent, epochs.percepts[step]]
-                if edge["successor"] == OFF:
-                    edge["successor"] = sizes[agent]
-                    if node_of.shape[1]:
-                        node_of[agent, epochs.percepts[step]] = sizes[agent]
-                    sizes[agent] += 1
-            node = edge["successor"]
+            epochs.nodes[unsigned(step)] = node
+            if step == last and epochs.reward[i] > 0:
+                break
+            edge, percept = edge_at(edges, agent, node, epochs.actions[unsigned(step)]), epochs.percepts[unsigned(step)]
+            node = node_of[agent, unsigned(percept)] if by_percept else edge["successor"]
+            if node == OFF:
+                node = sizes[agent]
+                sizes[agent] += 1
+                if by_percept:
+                    node_of[agent, percept] = node
+            edge["successor"] = node  # where percepts hide the state, the latest sighting counts
     return 0
 
 

@@ -138,3 +138,4 @@ class AmplifiedSearch(Search):
         self._unbriefed[agents] = False
         # Circuits only grow as the map does, so a device that has nothing left to offer is not asked again.
         self.play_classically(agents[~hints.k_max[agents, : len(lengths)].any(1)])
+        hints.k_max[agents] *= ~(hints.q_min[agents] >= self._switch.bound)  # so few sequences that a guess is enough

@@ -13,7 +13,7 @@ class Switch:
     """By Q_min, by the number of rewards, or by the share of rewarded test epochs among the last `window`."""
 
     def __init__(self, agents: int, bound: float, rewards: int | None, frequency: float | None, window: int) -> None:
-        self._bound, self._rewards, self._window = bound, rewards or math.inf, window
+        self.bound, self._rewards, self._window = bound, rewards or math.inf, window
         self._counts = np.zeros(agents, np.int64)
         needed = math.ceil(frequency * window - 1e-9) if frequency else 0
         self._rewarded_rounds = np.full((agents, needed), -window)  # a ring, so the next slot holds the oldest
@@ -22,7 +22,7 @@ class Switch:
         """For each of the wins, whether its agent switches. `rounds` counts the rounds that each has played."""
         self._counts[wins.agents] += 1
         counts = self._counts[wins.agents]
-        due = (wins.known_after >= self._bound) | (counts >= self._rewards)
+        due = (wins.known_after >= self.bound) | (counts >= self._rewards)
         if needed := self._rewarded_rounds.shape[1]:
             self._rewarded_rounds[wins.agents, counts % needed] = rounds
             due |= self._rewarded_rounds[wins.agents, (counts + 1) % needed] > rounds - self._window

@@ -15,10 +15,10 @@ from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBa
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import Noise
 from qrl_qiskit.errors import InputError, QrlError
+from qrl_qiskit.memory import fits, require
 from qrl_qiskit.rounds import Round, RoundForm
 from qrl_qiskit.simulation.fusion import fuse
 from qrl_qiskit.simulation.gates import NEGLIGIBLE, Complexes, read_gates
-from qrl_qiskit.simulation.memory import fits, require
 from qrl_qiskit.streams import Seeds
 
 DEFAULTS = {"method": "statevector", "fusion_enable": False}  # Aer's own fusion has given wrong states (aer #2245)

@@ -9,7 +9,6 @@ from qrl_qiskit.backends.sparse import SparseBackend
 from qrl_qiskit.backends.stepping import SteppingBackend, width
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import DeviceNoise, UniformNoise
-from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Round
 
 AER_QUBITS = 8  # up to here Aer is about as quick, and its noise needs no twirl
@@ -25,11 +24,7 @@ def simulator(
     aer_options: dict[str, Any] | None = None,
 ) -> CircuitBackend:
     """A backend whose `name` says which simulator it is. `first` is the fresh policy's round with k = 1."""
-    if target is not None and error_rate:
-        raise InputError("a device has its own noise: set either device or error_rate, not both")
     noise = DeviceNoise(target) if target is not None else UniformNoise(error_rate) if error_rate else None
-    if kind == "sparse" and aer_options:
-        raise InputError('backend.options do nothing for kind = "sparse": remove them, or use kind = "aer"')
     backend: SteppingBackend
     if kind == "aer" or aer_options or (kind == "auto" and width(compiler.program(first)) <= AER_QUBITS):
         from qrl_qiskit.backends.aer import AerBackend

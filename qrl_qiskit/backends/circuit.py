@@ -17,7 +17,6 @@ class CircuitBackend(ABC):
 
     name: str
     lookahead = 1  # how many amplified rounds of one agent are worth sending together
-    noisy = False
 
     @abstractmethod
     def measure(self, shots: Shots) -> dict[Round, Ints]:

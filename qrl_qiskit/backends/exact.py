@@ -29,20 +29,9 @@ class ExactBackend:
         self._evaluator, self._form, self._detailed = evaluator, form, detailed
 
     def sample(self, requests: Requests, maps: Maps, sequences: Sequences) -> None:
-        evaluator, policies = self._evaluator, maps.policies
-        product = evaluator.blank_product(policies)
-        scratch = np.empty_like(product.values), np.empty(maps.edges.shape[2])
-        _sample(
-            evaluator.world,
-            evaluator.wins,
-            policies,
-            product,
-            requests,
-            self._form,
-            self._detailed,
-            sequences,
-            *scratch,
-        )
+        world, wins, weights = self._evaluator.world, self._evaluator.wins, np.empty(maps.edges.shape[2])
+        rounds = (requests, self._form, self._detailed, sequences)
+        self._evaluator.with_product(lambda product: _sample(world, wins, maps.policies, product, *rounds, weights))
 
     def fidelity(self, maps: Maps, agent: int, length: int) -> Fidelity:
         return Fidelity()
@@ -86,10 +75,9 @@ def _sample(
     form: RoundForm,
     detailed: bool,
     sequences: Sequences,
-    early_values: Floats,
     weights: Floats,
-) -> None:
-    values = product.values
+) -> bool:
+    values, early_values = product.values[0], product.values[1]
     for i, agent in enumerate(requests.agents):
         length, q, early = 0, 0.0, 0.0
         for r in range(requests.first[i], requests.stop[i]):
@@ -98,6 +86,8 @@ def _sample(
             if requests.length[r] != length:
                 length = requests.length[r]
                 count = explore(world, policies, agent, length, product)
+                if not count:
+                    return False
                 q = min(evaluate(world, wins, policies, agent, length, product, count, values), 1.0)
                 if form.short_length:
                     early = min(
@@ -125,6 +115,7 @@ def _sample(
                 node, state = follow(policies.edges, agent, node, action), world.transitions[state, action]
             if won:
                 break
+    return True
 
 
 @helper

@@ -7,9 +7,9 @@ from qrl_qiskit.automaton import Ints
 from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, misread
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import DeviceNoise, Noise
+from qrl_qiskit.memory import TooLarge, require
 from qrl_qiskit.rounds import Round, RoundForm
 from qrl_qiskit.simulation.gates import read_gates
-from qrl_qiskit.simulation.memory import TooLarge, require
 from qrl_qiskit.simulation.state import SparseState, working_bytes
 from qrl_qiskit.simulation.trajectory import FusedBlock
 from qrl_qiskit.streams import Seeds

@@ -93,7 +93,7 @@ class SteppingBackend(CircuitBackend, Generic[State]):
     """Without noise, a shot is a draw from its round's distribution that depends on its own seed alone."""
 
     def __init__(self, compiler: Compiler, form: RoundForm, noise: Noise | None = None) -> None:
-        self.compiler, self.form, self.noise, self.noisy = compiler, form, noise, noise is not None
+        self.compiler, self.form, self.noise = compiler, form, noise
         self._states, self._outcomes = _sized_cache(), _sized_cache()
         self._fidelities: LRUCache = LRUCache(POLICIES)
         self._names, self._serials = ByIdentity(), itertools.count()

@@ -1,4 +1,4 @@
-"""An experiment's settings, validated. Nothing here loads Numba or Qiskit."""
+"""An experiment's settings, validated."""
 
 from qrl_qiskit.config.experiment import Config
 

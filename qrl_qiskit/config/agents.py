@@ -92,6 +92,8 @@ class SearchTable(Table):
     def _complete(self) -> Self:
         if self.schedule == "fixed" and self.k is None:
             raise ValueError('schedule = "fixed" needs k, the number of iterations in a round')
+        if self.k is not None and "schedule" not in self.model_fields_set:
+            raise ValueError(f'k = {self.k} needs schedule = "fixed". To cap the k of another schedule, use k_max')
         if self.options and self.schedule in SCHEDULES:
             raise ValueError(f"options are for a schedule of your own: {self.schedule} takes none")
         return self

@@ -1,7 +1,6 @@
 """A whole config."""
 
-import itertools
-import math
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +13,8 @@ from qrl_qiskit.config import plugins
 from qrl_qiskit.config.agents import LearnerTable, SearchTable, StopTable, parse_learner
 from qrl_qiskit.config.backends import BackendTable, CompilerTable, RunTable
 from qrl_qiskit.config.environments import EnvironmentTable, parse_environment
-from qrl_qiskit.config.files import flattened, overridden, read_toml
+from qrl_qiskit.config.files import flattened, overridden, plain, read_toml
+from qrl_qiskit.config.sweep import grid, without
 from qrl_qiskit.config.table import Table
 from qrl_qiskit.errors import InputError
 
@@ -76,12 +76,15 @@ class Config:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], folder: str | Path = ".") -> "Config":
         """Takes what a TOML file would hold. File names are relative to `folder`."""
-        source = overridden(data, {}), Path(folder).absolute()
-        top = _TopLevel.parse(data)
+        source = copy.deepcopy(plain(data)), Path(folder).absolute()
+        top = _TopLevel.parse(source[0])
         if not top.sweep:
             return cls(**_parse(top, source[1]), _source=source)
-        plain = {key: value for key, value in data.items() if key != "sweep"}
-        sweep = tuple(Setting(values, cls.from_dict(overridden(plain, values), folder)) for values in _grid(top.sweep))
+        common = {key: value for key, value in source[0].items() if key != "sweep"}
+        sweep = tuple(
+            Setting(plain(values, name_others=True), cls.from_dict(overridden(common, values), folder))
+            for values in grid(top.sweep)
+        )
         if any(setting.config.backend.kind == "ibm" for setting in sweep):
             raise InputError('[sweep] is not allowed with backend.kind = "ibm": give each setting its own run and cap')
         return replace(sweep[0].config, _sweep=sweep, _source=source)
@@ -96,7 +99,7 @@ class Config:
 
     def to_dict(self) -> dict[str, Any]:
         """The tables with their defaults, as plain data that `from_dict` takes. It holds no sweep."""
-        tables = {name: getattr(self, name).model_dump(mode="json", exclude_none=True) for name in TABLES}
+        tables = {name: plain(getattr(self, name).model_dump(exclude_none=True), name_others=True) for name in TABLES}
         return {"seed": self.seed, "agents": self.agents, "arms": list(self.arms), **tables}
 
 
@@ -110,10 +113,9 @@ def as_config(config: ConfigLike) -> Config:
 
 
 def _with(data: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """A value that is set explicitly is no longer swept."""
     data = overridden(data, overrides)
-    if isinstance(data.get("sweep"), dict):
-        data["sweep"] = {key: values for key, values in flattened(data["sweep"]).items() if key not in overrides}
+    if isinstance(data.get("sweep"), dict):  # a value that is set explicitly is no longer swept
+        data["sweep"] = without(plain(data["sweep"]), flattened(overrides))
     return data
 
 
@@ -137,20 +139,3 @@ def _parse(top: _TopLevel, folder: Path) -> dict[str, Any]:
         "backend": BackendTable.parse(top.backend, "backend"),
         "run": RunTable.parse(top.run, "run"),
     }
-
-
-def _grid(sweep: dict[str, Any]) -> list[dict[str, Any]]:
-    """Every combination of the swept values. A list of tables changes several keys together."""
-    axes = []
-    for key, values in flattened(sweep).items():
-        if not isinstance(values, list) or not values:
-            raise InputError(f"sweep.{key} = {values!r} is not allowed: give a list of the values to try")
-        if any(value in values[:index] for index, value in enumerate(values[: limits.SETTINGS])):
-            raise InputError(f"sweep.{key} has the same value twice: name each once")
-        axes.append([flattened({key: value}) for value in values])
-    limits.check("the number of settings in the sweep", math.prod(map(len, axes)), limits.SETTINGS)
-    grid = [{key: value for part in parts for key, value in part.items()} for parts in itertools.product(*axes)]
-    for key in {key for values in grid for key in values}:
-        if key.split(".")[0] in ("agents", "arms", "run", "sweep") or key == "backend.max_qpu_seconds":
-            raise InputError(f"sweep.{key} is not allowed: {key} holds for the whole experiment")
-    return grid

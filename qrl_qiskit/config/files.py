@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qrl_qiskit import limits
 from qrl_qiskit.errors import InputError
 
@@ -58,3 +60,22 @@ def flattened(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in data.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
+
+
+def plain(value: Any, name_others: bool = False) -> Any:
+    """Python's and NumPy's ways to write a value, as TOML would give it.
+
+    Classes, other objects and a user's `options` stay as they are, unless `name_others` asks for JSON throughout.
+    """
+    if isinstance(value, Mapping):
+        kept = () if name_others else ("options",)
+        return {str(key): item if key in kept else plain(item, name_others) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item, name_others) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
+    if not name_others or isinstance(value, str | int | float | None):
+        return value
+    return f"{value.__module__}:{value.__qualname__}" if hasattr(value, "__qualname__") else repr(value)

@@ -5,21 +5,16 @@ import hashlib
 import importlib
 import inspect
 import runpy
+import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import PlainSerializer
-
+from qrl_qiskit.config.files import plain
 from qrl_qiskit.errors import InputError
 
-
-def _written(reference: str | type) -> str:
-    return reference if isinstance(reference, str) else f"{reference.__module__}:{reference.__qualname__}"
-
-
-Reference = Annotated[str | type, PlainSerializer(_written, when_used="json")]
+Reference = str | type
 
 
 def is_plugin(value: Any) -> bool:
@@ -27,16 +22,23 @@ def is_plugin(value: Any) -> bool:
 
 
 def anchored(value: Any, folder: Path) -> Any:
-    """A file is named relative to the config."""
-    if isinstance(value, str) and ".py:" in value:
-        file, name = value.rsplit(":", 1)
-        return f"{(folder / file).resolve()}:{name}"
-    return value
+    """A file, or a module that lies beside the config, is named relative to the config."""
+    if not (isinstance(value, str) and is_plugin(value)):
+        return value
+    source, name = value.rsplit(":", 1)
+    if not source or (source.startswith(".") and not source.endswith(".py")):
+        raise InputError(f'{value!r} names no class: write "file.py:Class" or "module:Class"')
+    file = folder / f"{source.removesuffix('.py')}.py"
+    return f"{file.resolve()}:{name}" if source.endswith(".py") or file.is_file() else value
 
 
 @cache
 def _namespace(source: str, modified: float) -> dict[str, Any]:
-    return runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    if not source.endswith(".py"):
+        return vars(importlib.import_module(source))
+    if (folder := str(Path(source).parent)) not in sys.path:
+        sys.path.append(folder)  # it may import the files beside it
+    return runpy.run_path(source)
 
 
 def load(reference: str | type) -> type:
@@ -65,12 +67,16 @@ def builder(reference: str | type, methods: tuple[str, ...], *arguments: Any, op
 
 
 def fingerprint(reference: str | type) -> str:
-    """Changes with the class's code, and not with where its file lies."""
+    """Changes with a named class's file, wherever it lies, or with a given class's methods and constants."""
     cls, text = load(reference), ""
-    if isinstance(reference, str) and ".py:" in reference:
-        text = Path(reference.rsplit(":", 1)[0]).read_text(encoding="utf-8-sig")
+    if isinstance(reference, str):
+        source = reference.rsplit(":", 1)[0]
+        text = Path(source if source.endswith(".py") else inspect.getfile(cls)).read_text(encoding="utf-8-sig")
     else:
-        for _, method in inspect.getmembers(cls, inspect.isfunction):
-            with contextlib.suppress(OSError):  # typed at a prompt
-                text += inspect.getsource(method)
+        for name, member in inspect.getmembers(cls):
+            if inspect.isfunction(member):
+                with contextlib.suppress(OSError):  # typed at a prompt
+                    text += inspect.getsource(member)
+            elif isinstance(member, int | float | str | tuple) and not name.startswith("__"):
+                text += f"{name} = {plain(member, name_others=True)}"
     return f"{cls.__name__} {hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}"

@@ -14,7 +14,6 @@ from qiskit.transpiler import Target
 from qrl_qiskit.automaton import Floats
 from qrl_qiskit.devices.fidelity import coherence_times, predicted_fidelity, readout_errors, uniform_fidelity
 from qrl_qiskit.devices.schedule import WAIT, schedule
-from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Fidelity
 from qrl_qiskit.simulation.channels import NoisyGates
 from qrl_qiskit.simulation.gates import NO_QUBIT, Gates, read_gates
@@ -42,8 +41,6 @@ class UniformNoise(Noise):
     """Every two-qubit gate depolarises, with `error_rate` as its average gate error. All else is perfect."""
 
     def __init__(self, error_rate: float) -> None:
-        if not 0 <= error_rate <= MAX_ERROR_RATE:
-            raise InputError(f"error_rate = {error_rate} must be from 0 to {MAX_ERROR_RATE}")
         self.error_rate = error_rate
 
     def gates(self, block: QuantumCircuit, held: Sequence[int]) -> NoisyGates:

@@ -52,6 +52,8 @@ class Environment:
         limits.check_size(len(self.transitions), self.actions, self.length)
         for table in (self.transitions, self.rewards, self.percepts):
             table.flags.writeable = False
+        if self.rewards.max() > limits.REWARD:
+            raise InputError(f"a reward of {self.rewards.max():g} is past the limit of {limits.REWARD:g}")
         if self.shortest == NEVER:
             raise InputError("this environment cannot be won at any length: no reward can be reached from the start")
         if self.shortest > self.length:
@@ -74,20 +76,25 @@ class Environment:
         """L_min, the fewest actions that win."""
         return int(self.tables.distance[self.start])
 
+    @property
+    def hides_state(self) -> bool:
+        """Whether two states share a percept."""
+        return bool(np.bincount(self.percepts).max() > 1)
+
     @cached_property
     def tables(self) -> Tables:
         stays = self.transitions == np.arange(len(self.transitions))[:, None]
         holes = (stays & (self.rewards == 0)).all(1)
         arrays = (self.transitions, self.rewards, self.percepts)
         transitions, rewards, percepts = (array.copy() for array in arrays)  # kernels are compiled for writable arrays
-        return Tables(self.start, transitions, rewards, percepts, self._distances(), holes)
+        return Tables(self.start, transitions, rewards, percepts, self.distances((self.rewards > 0).any(1)), holes)
 
-    def _distances(self) -> Ints:
-        """The fewest actions from each state to a reward: a breadth-first search against the transitions."""
+    def distances(self, goals: NDArray[np.bool_]) -> Ints:
+        """The fewest actions from each state up to and including one taken at a goal: a breadth-first search."""
         order = np.argsort(self.transitions, axis=None)
         sources = (order // self.actions).tolist()
         first = np.searchsorted(self.transitions.ravel()[order], np.arange(len(self.transitions) + 1)).tolist()
-        distance = np.where((self.rewards > 0).any(1), 1, NEVER).tolist()
+        distance = np.where(goals, 1, NEVER).tolist()
         queue = [state for state, steps in enumerate(distance) if steps == 1]
         for state in queue:
             for source in sources[first[state] : first[state + 1]]:

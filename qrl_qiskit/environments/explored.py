@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from numbers import Real
+from numbers import Integral, Real
 from typing import Protocol
 
 import numpy as np
@@ -29,7 +29,7 @@ def explored(model: OwnEnvironment, length: int, alpha_o: int = 2) -> Environmen
     closed world is known whole. A state that it leaves unexplored is a hole.
     """
     name = type(model).__name__
-    if not isinstance(getattr(model, "actions", None), int) or model.actions < 1 or not hasattr(model, "start"):
+    if not isinstance(getattr(model, "actions", None), Integral) or model.actions < 1 or not hasattr(model, "start"):
         raise InputError(f"{name} needs `actions`, a whole number from 1, and `start`, its first state")
     limits.check("the number of actions", model.actions, limits.ACTIONS)
     states, depths, index = [_checked_state(model.start, f"{name}.start")], [0], {model.start: 0}
@@ -57,7 +57,10 @@ def explored(model: OwnEnvironment, length: int, alpha_o: int = 2) -> Environmen
     source, action, target = np.array(transitions).T
     moves[source, action], pay[source, action] = target, rewards
     seen: dict[Hashable, int] = {}
-    percepts = [seen.setdefault(percept, len(seen)) for percept in map(getattr(model, "percept", lambda s: s), states)]
+    sensed = (
+        _checked_state(getattr(model, "percept", lambda same: same)(state), f"{name}.percept") for state in states
+    )
+    percepts = [seen.setdefault(percept, len(seen)) for percept in sensed]
     return Environment(moves, pay, np.array(percepts), 0, length, alpha_o)
 
 
@@ -65,7 +68,7 @@ def _checked_state(state: Hashable, origin: str) -> Hashable:
     try:
         hash(state)
     except TypeError:
-        raise InputError(f"{origin} gave the state {state!r}: use a number, a string or a tuple") from None
+        raise InputError(f"{origin} gave {state!r}: use a number, a string or a tuple") from None
     return state
 
 

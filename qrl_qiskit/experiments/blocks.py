@@ -85,9 +85,11 @@ class Trainer:
         config, environment, size = self.task.config, self.task.environment, BLOCK
         if self.uses_circuits(arm) and config.backend.kind != "ibm":
             size = NOISY_BLOCK if config.backend.noisy else SIMULATED_BLOCK
-        states, nodes = len(environment.percepts), 32 * environment.length
-        if arm == "unrestricted":
-            nodes = 16 * states
+        states = len(environment.percepts)
+        lessons = min(config.stop.epochs or 1000, 1000) if self.task.learns_from_failures else 32
+        nodes = lessons * environment.length
+        if arm == "unrestricted":  # a walk takes many steps a state, and each may become a node
+            nodes = (16 if self.task.by_percept else 256) * states
         elif self.task.by_percept:
             nodes = min(states, nodes)
         size = max(1, min(size, EDGES_IN_A_BLOCK // (nodes * environment.actions + states * self.task.by_percept)))
@@ -108,10 +110,7 @@ class Trainer:
 
     def outcome(self, population: Population) -> Outcome:
         maps, ledger, evaluator = population.maps, population.ledger, self.task.evaluator
-        maps.root[:] = 0  # a `basic` agent that stopped during its search
-        everyone = (maps.policies, np.arange(len(maps.root)), evaluator.length)
-        final_reward = evaluator.expected_reward(*everyone)
-        curve = population.close(final_reward)
+        final_reward, curve = population.close(evaluator)
         used = np.arange(maps.edges.shape[1]) < maps.sizes[:, None]
         percepts = np.full(used.shape, -1, np.int32)
         agents, seen = np.nonzero(maps.node_of >= 0)
@@ -121,7 +120,7 @@ class Trainer:
             "steps": ledger.steps,
             "rewards": ledger.rewards,
             "finished": population.finished,
-            "final_win_probability": evaluator.win_probability(*everyone),
+            "final_win_probability": evaluator.win_probability(maps.policies, np.arange(len(used)), evaluator.length),
             "final_reward": final_reward,
             "curve": curve,
             "nodes": maps.sizes,

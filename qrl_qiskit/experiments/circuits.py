@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -89,10 +90,10 @@ class CompiledRound:
     """
 
     def __init__(self, config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | None = None) -> None:
-        if not 0 <= k <= limits.COMPILED_K:
-            raise InputError(f"k = {k} is not allowed: use 0 to {limits.COMPILED_K:,}")
+        if not isinstance(k, Integral) or not 0 <= k <= limits.COMPILED_K:
+            raise InputError(f"k = {k} is not allowed: use a whole number from 0 to {limits.COMPILED_K:,}")
         self.task, self._device = Task(as_config(config)), device
-        self.round = Round(policy_after(self.task, rewarded), k, self.task.form)
+        self.round = Round(policy_after(self.task, rewarded), int(k), self.task.form)
         self.compiler = LogicalCompiler(self.task.environment.unroll(), oracle_form(self.task))
 
     @cached_property

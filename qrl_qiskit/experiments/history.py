@@ -22,6 +22,8 @@ def learned_policy(config: ConfigLike, rewarded: History = ()) -> Automaton:
 def policy_after(task: Task, rewarded: History) -> Automaton:
     maps, learner = task.maps(1), task.learner(1)
     for actions in rewarded:
+        if np.ndim(actions) != 1 or np.asarray(actions).dtype.kind not in "iu":
+            raise InputError(f"rewarded holds {actions!r}: give a list of action sequences, such as [[0, 1, 1]]")
         epoch = _rewarded_epoch(task.environment, list(actions))
         maps.extend(epoch)
         learner.update(maps, epoch)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from tqdm import tqdm
 
@@ -14,6 +14,7 @@ from qrl_qiskit.config import Config
 from qrl_qiskit.config.experiment import ConfigLike, as_config
 from qrl_qiskit.errors import InputError, Paused
 from qrl_qiskit.experiments.blocks import Block, Trainer
+from qrl_qiskit.experiments.checks import check_runnable
 from qrl_qiskit.experiments.folder import CIRCUITS, RunFolder
 from qrl_qiskit.experiments.identity import identity
 from qrl_qiskit.experiments.outputs import Group, write_outputs
@@ -48,7 +49,10 @@ def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -
     def trainer_of(setting: int) -> Trainer:
         return Trainer(settings[setting].config, setting, folder.path)
 
-    identities = [_checked(trainer_of(index)) for index in range(len(settings))]
+    identities = []
+    for index, (_, resolved) in enumerate(settings):
+        check_runnable(task := trainer_of(index).task)
+        identities.append(identity(resolved, task.environment))
     with folder.claimed(config, identities):
         groups, missing, costs = _survey(config, trainer_of, folder)
         on_device = {group.arm for group in groups if group.backend == "ibm"}
@@ -86,17 +90,6 @@ def _survey(
             groups.append(Group(index, values, resolved, arm, backend, {block: block.name for block in blocks}))
             missing += [block for block in blocks if not folder.has_block(block.name, trainer.task.logged)]
     return groups, missing, costs
-
-
-def _checked(trainer: Trainer) -> dict[str, Any]:
-    """Builds what a config can get wrong before its folder is touched, and returns its identity."""
-    task = trainer.task
-    if not task.config.stop.model_dump(exclude_none=True):
-        raise InputError(
-            "the config has no stop rule: give [stop] win_probability, rewards, consecutive_rewards or epochs"
-        )
-    task.check_plugins()
-    return identity(task.config, task.environment)
 
 
 def _train_on_device(

@@ -62,7 +62,8 @@ class Task:
         detailed = self.logged or self.learns_from_failures
         only_reinforces = isinstance(config.learner, PsTable) and not config.learner.forgetting
         same_epochs = config.search.lengths != "stochastic" and arm != "unrestricted"
-        habitual = stop.epochs_alone and only_reinforces and same_epochs and not self.logged
+        true_map = not self.by_percept or not self.environment.hides_state
+        habitual = stop.epochs_alone and only_reinforces and same_epochs and true_map and not self.logged
         return Population(
             maps,
             self.learner(agents),
@@ -77,9 +78,6 @@ class Task:
             RoundLog(self.evaluator) if self.logged else None,
             Habits(agents) if habitual else None,
         )
-
-    def check_plugins(self) -> None:
-        self.population("hybrid", np.zeros(1, np.uint64), self.exact)
 
     @property
     def by_percept(self) -> bool:

@@ -97,7 +97,7 @@ class Walk(NamedTuple):
         if not _walk(self.world, requests, policies, epochs):  # the same walk twice: first to size it, then to keep it
             raise QrlError(
                 f"an `unrestricted` agent has walked {limits.WALK:,} steps and met neither a reward nor a hole. "
-                "Turn dead ends into holes, or leave this arm out"
+                "This arm needs a smaller world"
             )
         sizes = epochs.size
         epochs = Epochs.blank(requests.agents, sizes.sum())

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Floats, Ints
+from qrl_qiskit.memory import ALWAYS_FITS, TooLarge, memory_budget
 from qrl_qiskit.simulation.fusion import Run
 from qrl_qiskit.simulation.gates import Complexes
 from qrl_qiskit.simulation.kernel import apply_matrix, local_values
-from qrl_qiskit.simulation.memory import ALWAYS_FITS, TooLarge, memory_budget
 
 Bits = NDArray[np.bool_]
 
