@@ -19,11 +19,13 @@ from qrl_qiskit.compiler.placement.moves import (
     STAY,
     SWAP,
     TOTALS,
+    Bools,
     State,
 )
 
 AHEAD = 16  # distinct pairs that steer the search
-PULL, FADE, REPEAT = 0.7, 0.93, 0.25  # the weight of the next pair, its decay, and the share of a pair seen before
+PULL, FADE, REPEAT = 0.6, 0.93, 0.25  # the weight of the next pair, its decay, and the share of a pair seen before
+INDIRECT = 0.8  # the share of a pair that only meets through a third qubit
 MOVE = 2.0  # the expected cost of one step towards the current gate
 REACH = 2.5  # how much farther than need be a qubit may be placed
 DEPTH_COST = 0.1
@@ -37,18 +39,27 @@ def hashed(first: int, second: int) -> int:
 
 
 @njit(cache=True)
-def _look_ahead(pairs: Ints, gate: int, coming: Ints, weights: Floats) -> int:
-    """The distinct pairs after `gate`, and how much each one's distance matters. Returns their number."""
-    count, weight = 0, PULL
+def _look_ahead(pairs: Ints, gate: int, placed: Bools, coming: Ints, weights: Floats) -> int:
+    """The distinct pairs after `gate`, and how much each one's distance matters. Returns their number.
+
+    The partners of a qubit that has no place yet attract each other instead.
+    """
+    count, weight, partner = 0, PULL, np.full(len(placed), NONE)
     for later in range(gate + 1, min(len(pairs), gate + 6 * AHEAD)):
-        low, high, slot = min(pairs[later, 0], pairs[later, 1]), max(pairs[later, 0], pairs[later, 1]), 0
+        a, b, share = pairs[later, 0], pairs[later, 1], 1.0
+        a, b = (b, a) if placed[b] else (a, b)
+        if placed[a] and not placed[b]:
+            partner[b], b, share = a, partner[b], INDIRECT
+        if not placed[a] or b in (NONE, a):
+            continue
+        low, high, slot = min(a, b), max(a, b), 0
         while slot < count and (coming[slot, 0] != low or coming[slot, 1] != high):
             slot += 1
         if slot < count:
-            weights[slot] += REPEAT * weight
+            weights[slot] += REPEAT * share * weight
             weight *= FADE**REPEAT
         elif count < AHEAD:
-            coming[slot, 0], coming[slot, 1], weights[slot] = low, high, weight
+            coming[slot, 0], coming[slot, 1], weights[slot] = low, high, share * weight
             count, weight = count + 1, weight * FADE
     return count
 
@@ -111,11 +122,12 @@ def search(block: tuple, start: State, anchor: int, graph: tuple, width: int) ->
         np.empty(room),
     )
     coming, weights, steady = np.empty((AHEAD, 2), np.int64), np.empty(AHEAD), np.ones(len(rent), np.bool_)
-    trail = [np.empty((1, 5), np.int64)]
+    placed, trail = np.empty(len(steady_from), np.bool_), [np.empty((1, 5), np.int64)]
     for gate in range(len(pairs)):
-        ends, ahead, waiting = pairs[gate], _look_ahead(pairs, gate, coming, weights), True
         for logical in range(len(steady_from)):
             steady[logical] = steady_from[logical] <= gate
+            placed[logical] = states[0, POSITION, logical] != NONE or logical in (pairs[gate, 0], pairs[gate, 1])
+        ends, ahead, waiting = pairs[gate], _look_ahead(pairs, gate, placed, coming, weights), True
         for parent in range(width):
             marks[parent] |= 1
         while waiting:
