@@ -55,10 +55,10 @@ def _choose(requests: Requests, hints: Hints, beliefs: Beliefs, table: Grid, mar
         optimism = OPTIMISM if beliefs.shortest[agent] else 0.0
         copy_to_draft(beliefs, agent)
         for r in range(requests.first[i], requests.stop[i]):
-            at = begin_round(beliefs, table, hints, agent, np.int64(DRAFT), requests.short[r], requests.length[r])
+            at = begin_round(beliefs, table, hints, agent, DRAFT, requests.short[r], requests.length[r])
             requests.k[r] = at.k_max if coasting(beliefs, at) else _best_k(beliefs, table, at, optimism, marginal)
             if r + 1 < requests.stop[i]:
-                weigh_round(beliefs, table, at, requests.k[r], np.bool_(False))
+                weigh_round(beliefs, table, at, requests.k[r], False)
 
 
 @vector_kernel
@@ -77,6 +77,8 @@ def _observe(
 @vector_helper
 def _best_k(beliefs: Beliefs, table: Grid, at: Situation, optimism: float, marginal: Weights) -> int:
     """The k with the best score per epoch among those expected to beat classical play, or 0 for a check."""
+    if beliefs.unchecked[at.slot, at.short] > MOST_UNCHECKED:
+        return 0
     cells, weights = beliefs.cells[at.slot, at.short], beliefs.weights[at.slot, at.short]
     q, total, classical = table.success[0, at.shift, at.low :], np.float32(0), np.float32(0)
     for severity in range(len(marginal)):
@@ -99,11 +101,11 @@ def _best_k(beliefs: Beliefs, table: Grid, at: Situation, optimism: float, margi
                 chance = a * success[i] + b * q[i]
                 wins += summed[i] * chance
                 squares += summed[i] * chance * chance
-        score = (wins + optimism * np.sqrt(max(squares * total - wins * wins, 0.0))) / epochs
+        score = (wins + optimism * np.sqrt(abs(squares * total - wins * wins))) / epochs
         if score > best_score and wins > classical * epochs:
-            best, best_rate, best_score = candidate, wins / epochs, score
+            best, best_rate, best_score = candidate, float(wins / epochs), score
     k = min(table.k[best], at.k_max)
-    if k and _worth_checking(beliefs, table, at, marginal, best, total * (1 - classical / best_rate)):
+    if k and _worth_checking(beliefs, table, at, marginal, best, float(total * (1 - classical / best_rate))):
         return 0
     return k
 
@@ -122,4 +124,4 @@ def _worth_checking(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weig
         for i in range(max(HIGH_CELL - at.low, 0), beliefs.cells[at.slot, at.short]):
             waste += marginal[severity, i] * max(q[i] - success[i] / epochs, 0.0)
     unchecked = beliefs.unchecked[at.slot, at.short]
-    return unchecked > MOST_UNCHECKED or waste * (unchecked + epochs) * 2 * at.epochs_per_iteration**2 > price
+    return waste * (unchecked + epochs) * 2 * at.epochs_per_iteration**2 > price

@@ -7,7 +7,7 @@ and one table of G(Q, k) serves every agent.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -21,8 +21,9 @@ from qrl_qiskit.theory import amplified
 Weights = NDArray[np.float32]
 
 # As in `kernels`, but sums over cells may be reordered, so that they run as vectors.
-vector_kernel = njit(cache=True, error_model="numpy", _nrt=False, fastmath=True)
-vector_helper = register_jitable(error_model="numpy", _nrt=False, fastmath=True, forceinline=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "fastmath": True}
+vector_kernel = njit(cache=True, **_OPTIONS)
+vector_helper = register_jitable(forceinline=True, **_OPTIONS)
 
 OCTAVES = 64
 LEAST_Q = 2.0**-OCTAVES  # it asks for more than `limits.K` iterations, like every smaller Q
