@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import defaultdict
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager
 from qiskit.providers import BackendV2
@@ -17,17 +16,19 @@ from qrl_qiskit.compiler.verification.states import policy_state
 
 def plain_python_agent(layers: int, exponent: int, beta: float, epochs: int, rng: random.Random) -> list[int]:
     """A classical agent's reward in each epoch. Action 0 is always correct, and a prefix is a node of a binary heap."""
-    edge, chance_of_one, rewards, draw = defaultdict(float), [0.5] * 2**layers, [], rng.random
+    bias, chance_of_one, rewards, draw = [0.0] * 2**layers, [0.5] * 2**layers, [], rng.random
     for _ in range(epochs):
         node = 1
         for _ in range(layers):
             node += node + (draw() < chance_of_one[node])
         reward = 2**exponent >> (node - 2**layers).bit_length()
         rewards.append(reward)
-        while reward and node > 1:
-            edge[node] += reward
-            node //= 2
-            chance_of_one[node] = (1 + math.tanh(beta * (edge[2 * node + 1] - edge[2 * node]))) / 2
+        if reward:
+            gains = -beta * reward, beta * reward
+            while node > 1:
+                gain, node = gains[node & 1], node >> 1
+                bias[node] += gain
+                chance_of_one[node] = 0.5 + 0.5 * math.tanh(bias[node])
     return rewards
 
 
@@ -53,8 +54,6 @@ def job_per_round_agent(config: Config, rng: random.Random) -> int:
     return epochs
 
 
-def local_mode_jobs(circuit: QuantumCircuit, fake: BackendV2, jobs: int) -> None:
-    """Runtime's local mode, with a job for each shot. Nothing leaves the machine."""
-    sampler = Sampler(mode=fake)
-    for _ in range(jobs):
-        sampler.run([circuit], shots=1).result()
+def local_mode_job(circuit: QuantumCircuit, fake: BackendV2) -> None:
+    """One shot in Runtime's local mode. Nothing leaves the machine."""
+    Sampler(mode=fake).run([circuit], shots=1).result()

@@ -1,5 +1,6 @@
 """The configs that are timed. Each is the paper's tree with some tables replaced."""
 
+import random
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ BACKENDS: dict[str, tuple[Tables, int]] = {  # with the agents of a large run
     "`auto`, 8 layers, Boston's noise": (NOISY, 100),
 }
 
-# Twenty winners of the tree that part at different layers, and three of the lake.
-LONG_TREE = TREE | tree(40, 20) | {"learner": {"beta": 1e-4}}
-LONG_TREE_WINS = [[0] * (20 + n) + [1] + [n >> bit % 5 & 1 for bit in range(19 - n)] for n in range(20)]
+# The tree's twenty winners part early and go their own ways, which makes the map wide.
+LONG_TREE = TREE | tree(40, 30)
+LONG_TREE_WINS = [[0] * 10 + [1] + random.Random(seed).choices((0, 1), k=29) for seed in range(20)]
 LARGE_LAKE_WINS = [[2] * 7 + [1] * 7, [1] + [2] * 7 + [1] * 6, [2] * 5 + [1, 1, 2, 2] + [1] * 5]

@@ -23,8 +23,10 @@ from qrl_qiskit.rounds import Round, RoundForm
 
 Rows = Iterator[Sequence[object]]  # the header comes first
 
-SMALL, LARGE, EPOCHS = 10, 4_000, 1_000
+SMALL, LARGE, EPOCHS = 10, 2_000, 1_000
 ONE_CORE = {"run": {"workers": 1}}
+# With a second stop rule, even one that never fires, a certain agent's repeats are played and not multiplied out.
+EVERY_EPOCH = {"stop": {"epochs": EPOCHS, "rewards": EPOCHS + 1}}
 
 
 def seconds(value: float) -> str:
@@ -58,8 +60,8 @@ def small_and_large(configs: dict[str, tuple[Tables, int]]) -> Rows:
 
 
 def features() -> Rows:
-    sizes = dict.fromkeys(cases.FEATURES, LARGE) | dict.fromkeys(cases.SLOW_FEATURES, LARGE // 40)
-    configs = {name: TREE | tables | {"stop": {"epochs": EPOCHS}} for name, tables in cases.FEATURES.items()}
+    sizes = dict.fromkeys(cases.FEATURES, LARGE) | dict.fromkeys(cases.SLOW_FEATURES, LARGE // 20)
+    configs = {name: TREE | tables | EVERY_EPOCH for name, tables in cases.FEATURES.items()}
     return small_and_large({name: (config, sizes[name]) for name, config in configs.items()})
 
 
@@ -77,6 +79,8 @@ def baselines() -> Rows:
     each = timed(lambda: [by_hand.plain_python_agent(12, 5, 0.1, EPOCHS, rng) for _ in range(500)])[0] / 500
     usage = qrl_on("run", TREE | {"agents": 50_000, "stop": {"epochs": EPOCHS}})
     yield compared("`exact`: 2 × 50,000 agents, 1,000 epochs, against plain Python", usage, 2 * 50_000 * each)
+    usage = qrl_on("run", TREE | {"agents": 50_000} | EVERY_EPOCH)
+    yield compared("the same, playing every epoch", usage, 2 * 50_000 * each)
 
     config = Config.from_dict(TREE)
     each = timed(lambda: [by_hand.job_per_round_agent(config, rng) for _ in range(20)])[0] / 20
@@ -86,8 +90,7 @@ def baselines() -> Rows:
 
     noisy = TREE | cases.NOISY | {"agents": 100, "arms": ["hybrid"]}
     circuit, fake = CompiledRound(noisy).circuit(), load_fake("fake_boston")
-    by_hand.local_mode_jobs(circuit, fake, 1)  # the first builds the noise model
-    each = timed(by_hand.local_mode_jobs, circuit, fake, 2)[0] / 2
+    each = min(timed(by_hand.local_mode_job, circuit, fake)[0] for _ in range(2))
     with tempfile.TemporaryDirectory() as folder:
         usage = qrl("run", saved(noisy, folder), "--out", Path(folder, "run"))
         jobs = (Results(Path(folder, "run")).rounds["k"] > 0).sum()

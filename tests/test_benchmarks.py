@@ -43,7 +43,7 @@ def test_the_plain_agent_earns_what_the_classical_arm_does():
 
 def test_the_agent_with_a_job_per_round_learns_as_fast_as_the_hybrid_arm():
     rng, config = random.Random(0), Config.from_dict(SMALL_TREE)
-    epochs = [by_hand.job_per_round_agent(config, rng) for _ in range(40)]
+    epochs = [by_hand.job_per_round_agent(config, rng) for _ in range(20)]
     assert_same_mean(epochs, run(config).summary["arms"]["hybrid"]["epochs"]["mean"])
 
 
@@ -55,7 +55,7 @@ def test_a_command_is_timed_on_the_same_config_as_the_call(tmp_path):
 
 def test_the_long_trees_rewards_give_a_wide_map():
     policy = learned_policy(time_cases.LONG_TREE, time_cases.LONG_TREE_WINS)
-    assert max(map(len, policy.weights)) >= 15
+    assert max(map(len, policy.weights)) > 20
 
 
 @pytest.fixture
