@@ -3,7 +3,6 @@
 import numpy as np
 from ibm_quantum_schemas.common import CompressedTensorModel
 from ibm_quantum_schemas.executor import version_2_0 as schema
-from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.quantum_program.converters.converters_2_0 import quantum_program_from_2_0
 
@@ -44,7 +43,7 @@ class Device:
             results["measurement_flips.actions"] = flips.reshape(*item.shape, 1, -1)
         else:
             angles = item.circuit_arguments.reshape(item.size(), -1)
-        circuit = _on_used_qubits(item.circuit)
+        circuit = item.circuit  # Aer leaves out the qubits that it does not use
         distinct, which = np.unique(angles, axis=0, return_inverse=True)
         bits = np.zeros((len(angles), shots, circuit.num_clbits), bool)
         for index, row in enumerate(distinct):
@@ -58,11 +57,3 @@ class Device:
         bits = np.array([[bit == "1" for bit in shot[::-1]] for shot in job.result().get_memory()])
         scrambled = self.rng.random(shots) > (1 - self.error) ** circuit.num_nonlocal_gates()
         return np.where(scrambled[:, None], self.rng.random(bits.shape) < 0.5, bits)
-
-
-def _on_used_qubits(circuit):
-    gates = [item for item in circuit.data if item.name not in ("barrier", "delay")]
-    small = QuantumCircuit(list(dict.fromkeys(qubit for item in gates for qubit in item.qubits)), *circuit.cregs)
-    for item in gates:
-        small._append(item)
-    return small

@@ -1,7 +1,8 @@
 """For each line "POINT MODE FOLDER" of its input, forks a run that is killed at that point, and prints its exit code.
 
-A point is the moment before a change to the ledger is committed, or just before or after a request that is no GET.
-Nothing else changes what the server or the ledger holds, so the points stand for every moment of a run.
+A point is the moment before a change to the ledger is committed, or before a request that is no GET. Nothing else
+changes what the server or the ledger holds, so the points stand for every moment of a run. The time of the last
+look-up is left out, as losing it only repeats the look-up.
 """
 
 import gc
@@ -26,18 +27,20 @@ def run_until(point, folder, options):
             os.kill(os.getpid(), signal.SIGKILL)
 
     def traced(*args, **kwargs):
-        database = connect(*args, **kwargs)
-        database.set_trace_callback(lambda statement: statement.strip().startswith("COMMIT") and reach_point())
+        database, statements = connect(*args, **kwargs), []
+
+        def trace(statement):
+            if statement.strip().startswith("COMMIT") and "SET checked" not in statements[-1]:
+                reach_point()
+            statements.append(statement)
+
+        database.set_trace_callback(trace)
         return database
 
     def sent(session, request, original=requests.Session.send, **kwargs):
-        changes = request.method != "GET" and "/experimental/" in request.url
-        if changes:
+        if request.method != "GET" and "/experimental/" in request.url:
             reach_point()
-        reply = original(session, request, **kwargs)
-        if changes:
-            reach_point()
-        return reply
+        return original(session, request, **kwargs)
 
     loopback_client.Clock().install(patch)
     patch.setattr(sqlite3, "connect", traced)

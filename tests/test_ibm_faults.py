@@ -57,7 +57,7 @@ def test_kill_9_at_every_point(server, tmp_path, monkeypatch, clock):
                 if code == 0:
                     break
                 assert code == -signal.SIGKILL
-            assert point >= 10
+            assert point >= 8
 
 
 def test_ctrl_c_in_the_queue_leaves_the_job_to_be_picked_up(server, tmp_path, clock):

@@ -17,8 +17,10 @@ from loopback import TOKEN
 from loopback_client import clock, server  # noqa: F401
 
 from qrl_qiskit import Config, Paused, Results, example, plan, run
+from qrl_qiskit.backends.ibm import fetch_target
 from qrl_qiskit.cli import main
-from qrl_qiskit.experiments import noisy_success
+from qrl_qiskit.experiments import circuits, forecast, noisy_success
+from qrl_qiskit.experiments.task import Task
 
 SMALL = {
     "agents": 6,
@@ -30,6 +32,7 @@ SMALL = {
     "stop.rewards": 2,
     "backend.device": "ibm_manila",
 }
+SETTINGS = [f"--set={key}={json.dumps(value)}" for key, value in SMALL.items()]
 
 
 @pytest.fixture(autouse=True)
@@ -37,9 +40,12 @@ def plans_by_formula(monkeypatch):
     monkeypatch.setattr(noisy_success, "MOST_WORK", 0)
 
 
-def test_100_agents_learn_the_8_layer_tree_in_15_jobs_and_a_minute(server, tmp_path):
+def test_100_agents_learn_the_8_layer_tree_in_15_jobs_and_a_minute(server, tmp_path, monkeypatch):
     server.device.error = 0.004  # about what Boston's gates and idle time add up to
     config = Config.load(example("ibm"), {"run.workers": 1})
+    compiler = circuits.compiler_for(Task(config), fetch_target("ibm_boston"))
+    for module in (circuits, forecast):  # one search for a layout serves the plan and the run
+        monkeypatch.setattr(module, "compiler_for", lambda task, target: compiler)
     expected = plan(config).devices.iloc[0]
     assert "POST /jobs" not in server.requests
     summary = run(config, tmp_path).summary
@@ -72,8 +78,7 @@ def test_a_run_in_many_sittings_ends_as_an_unbroken_one(server, tmp_path):
 
 def test_the_commands_submit_show_and_cancel(server, tmp_path):
     server.queueing = True
-    settings = [f"--set={key}={json.dumps(value)}" for key, value in (SMALL | {"backend.wait": False}).items()]
-    command = ["-c", "from qrl_qiskit.cli import main; main()", "run", example("ibm"), "--out", tmp_path, *settings]
+    command = ["-m", "qrl_qiskit", "run", example("ibm"), "--out", tmp_path, *SETTINGS, "--set=backend.wait=false"]
     left = subprocess.run([sys.executable, *command], capture_output=True, text=True)
     assert left.returncode == 1
     assert "job0 is queued" in left.stderr
@@ -87,10 +92,9 @@ def test_the_commands_submit_show_and_cancel(server, tmp_path):
 def test_the_manuals_commands_and_query(server, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[1] / "docs" / "ibm.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    small = ["--set=agents=3", "--set=environment.layers=3", "--set=environment.reward_exponent=0"]
     for line in re.findall(r"^qrl (.*)", manual, re.MULTILINE):
-        words = shlex.split(line, comments=True)
-        result = CliRunner().invoke(main, words + small * (words[0] in ("run", "plan")))
+        words = shlex.split(line.replace("boston", "manila").replace("fez", "lima"), comments=True)
+        result = CliRunner().invoke(main, words + SETTINGS * (words[0] in ("run", "plan")))
         assert result.exit_code == 0, (line, result.output)
     (query,) = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
     with closing(sqlite3.connect(tmp_path / "runs/ibm/ibm/ledger.sqlite")) as ledger:

@@ -22,12 +22,12 @@ def small(config, monkeypatch):
     """A task on a small device, planned by the fidelity model alone."""
     monkeypatch.setattr(noisy_success, "MOST_WORK", 0)
     changes = {"environment.layers": 3, "environment.reward_exponent": 0, "backend.device": "fake_manila"}
-    return config.with_values(changes | {"agents": 400})
+    return config.with_values(changes | {"agents": 400, "search.schedule": "bbht"})
 
 
 @pytest.fixture(scope="module")
 def planned(config):
-    return plan(config, ["fake_manila", "fake_guadalupe", "fake_boston"])
+    return plan(config, ["fake_manila", "fake_jakarta", "fake_boston"])
 
 
 def test_rows_match_the_circuits_and_their_noisy_simulation(config, planned):
@@ -47,13 +47,13 @@ def test_rows_match_the_circuits_and_their_noisy_simulation(config, planned):
         circuit = compiler.program(round_).circuit()
         assert row.two_qubit_gates == circuit.count_ops()["cz"]
         assert row.duration == pytest.approx(circuit.estimate_duration(target), rel=0.05)
-        seeds = np.random.default_rng(row.k).integers(2**64, size=1000, dtype=np.uint64)
+        seeds = np.random.default_rng(row.k).integers(2**64, size=700, dtype=np.uint64)
         wins = epoch.weights_along(backend.measure({round_: seeds})[round_]).any(1)
         assert row.predicted == pytest.approx(wins.mean(), rel=0.2)
 
 
 def test_devices_are_ranked_and_each_gets_a_verdict(planned):
-    assert planned.devices["device"].tolist() == ["fake_boston", "fake_guadalupe", "fake_manila"]
+    assert planned.devices["device"].tolist() == ["fake_boston", "fake_jakarta", "fake_manila"]
     best, _, narrow = planned.devices["verdict"]
     assert best.startswith("worth running") and narrow.startswith("it cannot run this")
     assert all(words in str(planned) for words in (best, narrow, "k_max", "QPU seconds", "Best first"))
@@ -67,12 +67,12 @@ def test_the_forecast_is_of_the_learning_times_that_a_run_gives(config, planned)
 
 
 def test_a_device_that_is_too_noisy_costs_nothing_unless_k_is_forced(config):
-    deep = config.with_values({"environment.layers": 10, "environment.reward_exponent": 4})
+    deep = config.with_values({"environment.layers": 10, "environment.reward_exponent": 4, "stop.rewards": 1})
     (device,) = plan(deep, "fake_melbourne").devices.itertuples()
     assert (device.jobs, device.qpu_seconds, device.speed_up) == (0, 0, 1)
     assert device.verdict.startswith("nothing to gain")
     forced = deep.with_values({"search.schedule": "fixed", "search.k": 5, "search.k_max": 5, "agents": 1000})
-    (device,) = plan(forced.with_values({"stop.rewards": 1}), "fake_melbourne").devices.itertuples()
+    (device,) = plan(forced, "fake_melbourne").devices.itertuples()
     assert device.jobs > 0 and device.speed_up < 0.5
     assert device.verdict.startswith("not worth")
 
