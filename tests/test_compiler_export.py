@@ -54,7 +54,7 @@ def test_the_diagram_names_its_blocks_and_does_not_grow_with_k(tmp_path):
     iteration = ["U_Env, kickback", "Uncompute epoch", "Reflection R"]
     boxes = diagram(COMPILER, trained(50))
     labels = [item.label for item in boxes.data if item.label]
-    assert labels == ["Prepare |ψ⟩", *iteration, "48 more iterations", *iteration]
+    assert labels == ["Prepare |ψ⟩", *iteration, "Iterations 2 to 49", *iteration]
     write_circuit(boxes, tmp_path / "round.txt")
     assert all(label in (tmp_path / "round.txt").read_text("utf-8") for label in labels)
     write_circuit(diagram(COMPILER, trained(1)), tmp_path / "round.png")

@@ -72,7 +72,7 @@ def diagram(compiler: LogicalCompiler, round_: Round) -> QuantumCircuit:
     ):
         if index in skipped:
             if index == skipped.start:
-                box(f"{len(skipped)} more iterations", circuit.qubits)
+                box(f"Iterations 2 to {round_.k - 1}", circuit.qubits)
             continue
         busy = {qubit for item in step.oracle.data for qubit in item.qubits}
         seen = action[: length * round_.policy.bits]
