@@ -13,8 +13,10 @@ from urllib3.util import Retry
 from qrl_qiskit.automaton import Automaton
 from qrl_qiskit.backends import ibm
 from qrl_qiskit.compiler.program import Program
+from qrl_qiskit.devices.targets import load_fake
 from qrl_qiskit.rounds import Round, RoundForm
 
+MANILA = load_fake("fake_manila").target
 POLICY = Automaton((np.zeros((1, 2), np.int64),) * 5, (np.full((1, 2), 0.5),) * 5)
 
 
@@ -37,8 +39,7 @@ def request(number, counts=(5, 1, 3)):
 
 def backend(folder, compiler=None, **options):
     options = {"device": "ibm_manila", "max_qpu_seconds": 100} | options
-    target = ibm.fetch_target(options["device"], options.get("instance"), folder)
-    return ibm.IbmBackend(compiler or Labeller(), target, folder, **options)
+    return ibm.IbmBackend(compiler or Labeller(), MANILA, folder, **options)
 
 
 def measure(folder, count=1, **options):

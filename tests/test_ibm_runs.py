@@ -76,6 +76,19 @@ def test_a_run_in_many_sittings_ends_as_an_unbroken_one(server, tmp_path):
     assert topped_up[topped_up["agent"] < 6].equals(unbroken.rounds)
 
 
+def test_a_real_devices_calibration_serves_a_simulation_and_sends_no_job(server, tmp_path):
+    def misread_half(properties):
+        for value in (value for qubit in properties["qubits"] for value in qubit):
+            if value["name"] in ("readout_error", "prob_meas0_prep1", "prob_meas1_prep0"):
+                value["value"] = 0.5
+
+    server.edit_properties = misread_half
+    changes = {"agents": 30, "backend.kind": "aer", "search.k_max": 1, "run.workers": 1}
+    rounds = run(Config.load(example("ibm"), SMALL | changes), tmp_path).rounds.query("k == 1")
+    assert (rounds["reward"] > 0).mean() < 0.25 < 0.75 < rounds["ideal"].mean()
+    assert "POST /jobs" not in server.requests
+
+
 def test_the_commands_submit_show_and_cancel(server, tmp_path):
     server.queueing = True
     command = ["-m", "qrl_qiskit", "run", example("ibm"), "--out", tmp_path, *SETTINGS, "--set=backend.wait=false"]

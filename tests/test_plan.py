@@ -67,7 +67,7 @@ def test_the_forecast_is_of_the_learning_times_that_a_run_gives(config, planned)
 
 
 def test_a_device_that_is_too_noisy_costs_nothing_unless_k_is_forced(config):
-    deep = config.with_values({"environment.layers": 10, "environment.reward_exponent": 4, "stop.rewards": 1})
+    deep = config.with_values({"environment.layers": 8, "environment.reward_exponent": 3, "stop.rewards": 1})
     (device,) = plan(deep, "fake_melbourne").devices.itertuples()
     assert (device.jobs, device.qpu_seconds, device.speed_up) == (0, 0, 1)
     assert device.verdict.startswith("nothing to gain")
