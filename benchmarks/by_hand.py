@@ -37,7 +37,7 @@ def job_per_round_agent(config: Config, rng: random.Random) -> int:
     epoch, simulator = config.environment.build().unroll(), AerSimulator(fusion_enable=False, max_parallel_threads=1)
     lowering = generate_preset_pass_manager(0, simulator, qubits_initially_zero=False)
     oracle, wins, sequences = library.cube_oracle(epoch), library.winning(epoch), every_sequence(2, epoch.length)
-    history, epochs, policy = [], 0, learned_policy(config)
+    history, epochs, policy = [], 0, learned_policy(config).automaton
     while (chances := policy_state(policy) ** 2) @ wins < config.stop.win_probability:
         prepare, m, value = lowering.run(library.corrected_preparation(policy)), 1.0, None
         while value is None or not wins[value]:
@@ -50,7 +50,7 @@ def job_per_round_agent(config: Config, rng: random.Random) -> int:
                 value = rng.choices(range(len(chances)), chances.tolist())[0]
             epochs, m = epochs + k + 1, min(1.2 * m, math.sqrt(len(chances)))
         history.append(sequences[value].tolist())
-        policy = learned_policy(config, history)
+        policy = learned_policy(config, history).automaton
     return epochs
 
 

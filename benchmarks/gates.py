@@ -28,7 +28,7 @@ def typical_history(config: Config, rewards: int) -> list[list[int]]:
     rng, epoch = np.random.default_rng(0), config.environment.build().unroll()
     sequences, wins, history = every_sequence(2**epoch.bits, epoch.length), library.winning(epoch), []
     for _ in range(rewards):
-        chances = policy_state(learned_policy(config, history)) ** 2 * wins
+        chances = policy_state(learned_policy(config, history).automaton) ** 2 * wins
         history.append(rng.choice(sequences, p=chances / chances.sum()).tolist())
     return history
 

@@ -122,7 +122,7 @@ def policies() -> Rows:
     yield "", "first policy", "each later one"
     config, rng = Config.from_dict(TREE), random.Random(0)
     histories = [[[0] * 7 + rng.choices((0, 1), k=5) for _ in range(1 + n % 4)] for n in range(24)]
-    distinct = dict.fromkeys(learned_policy(config, history) for history in histories)
+    distinct = dict.fromkeys(learned_policy(config, history).automaton for history in histories)
     epoch, target = config.environment.build().unroll(), load_fake("fake_boston").target
     CompiledRound(TREE | cases.tree(4, 1), 1, [[0] * 4], load_fake("fake_boston")).circuit()
     compilers = {"all-to-all": LogicalCompiler(epoch, "compact"), "on Boston": DeviceCompiler(epoch, "compact", target)}

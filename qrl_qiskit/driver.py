@@ -76,7 +76,7 @@ class Population:
         if isinstance(self.game, Walk):  # it has no length to sum over, so one more walk is the estimate
             expected = self.game.play(self.search.draw(agents), policies, np.empty((0, 0), np.int16)).last.reward
         else:
-            drawn = [lengths.current, lengths.short] if lengths.short else [lengths.current]
+            drawn: list[Ints | int] = [lengths.current, lengths.short] if lengths.short else [lengths.current]
             expected = np.mean([evaluator.expected_reward(policies, agents, length) for length in drawn], axis=0)
         curve = self.curve.close(self.ledger.epochs, expected)
         if self.habits:

@@ -54,7 +54,7 @@ def test_a_command_is_timed_on_the_same_config_as_the_call(tmp_path):
 
 
 def test_the_long_trees_rewards_give_a_wide_map():
-    policy = learned_policy(time_cases.LONG_TREE, time_cases.LONG_TREE_WINS)
+    policy = learned_policy(time_cases.LONG_TREE, time_cases.LONG_TREE_WINS).automaton
     assert max(map(len, policy.weights)) > 20
 
 

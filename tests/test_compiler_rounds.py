@@ -31,7 +31,7 @@ SEEDS = st.integers(0, 2**32)
 def tree_policy(layers, rewards=0):
     environment = {"kind": "tree", "layers": layers, "reward_exponent": 2, "path": PATH[:layers]}
     config = Config.from_dict({"environment": environment, "stop": {"rewards": 1}})
-    return learned_policy(config, [[*map(int, PATH[:layers])]] * rewards)
+    return learned_policy(config, [[*map(int, PATH[:layers])]] * rewards).automaton
 
 
 def tree_compiler(layers, exponent, target):

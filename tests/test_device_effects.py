@@ -44,7 +44,7 @@ def test_success_by_k_counts_wins_and_gives_exact_intervals():
 def test_the_expected_win_is_that_of_listing_every_sequence(environment, first, second):
     config = config_of(environment)
     rounds = wins_of([[(first, 1), (second, 1)]]).assign(k=[0, 1])
-    shift, policy = history_shift(config, rounds), learned_policy(config, [first])
+    shift, policy = history_shift(config, rounds), learned_policy(config, [first]).automaton
     sequences = all_sequences(policy)
     rewards = config.environment.build().unroll().weights_along(sequences)
     counted = rewards.cumsum(1) - rewards == 0  # the steps up to the rewarded one

@@ -37,19 +37,28 @@ def test_the_twin_learns_the_same_policy_from_the_logged_epochs(learner, seed, m
 
 
 def test_one_reward_gives_equation_d1():
-    policy = learned_policy(config_of(learner={"beta": 0.1}), [[0, 1, 0, 1, 1, 1]])
+    policy = learned_policy(config_of(learner={"beta": 0.1}), [[0, 1, 0, 1, 1, 1]]).automaton
     chances = policy.weights_along(np.array([[0, 1, 0, 1, 1, 1], [0, 0, 0, 1, 1, 1]]))
     likely = 0.5 + 0.5 * np.tanh(0.1 * 4)
     np.testing.assert_allclose(chances, [[likely] * 6, [likely, 1 - likely, 0.5, 0.5, 0.5, 0.5]])
 
 
+def test_a_learned_policy_names_the_percept_of_each_node():
+    policy = learned_policy(config_of({"kind": "grid", "map": "S.. ..G", "length": 3}), [[1, 2, 2]])
+    assert policy.percepts.tolist() == [0, 3, 4]
+    assert policy.probabilities.argmax(1).tolist() == [1, 2, 2]
+
+
 def test_an_unlikely_action_keeps_its_tiny_probability():
-    policy = learned_policy(config_of(learner={"beta": 6}), [[0, 1, 0, 1, 1, 1]])
+    policy = learned_policy(config_of(learner={"beta": 6}), [[0, 1, 0, 1, 1, 1]]).automaton
     assert policy.weights[0][0, 1] == pytest.approx(np.exp(-48), rel=1e-9)
 
 
 def test_actions_after_the_reward_are_not_reinforced():
-    assert learned_policy(config_of(GRID), [[2, 2, 1, 0, 3]]) == learned_policy(config_of(GRID), [[2, 2, 1]])
+    assert (
+        learned_policy(config_of(GRID), [[2, 2, 1, 0, 3]]).automaton
+        == learned_policy(config_of(GRID), [[2, 2, 1]]).automaton
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The tutorials as they are stored. Running them is nbmake's job: pytest --nbmake notebooks"""
+"""The tutorials as they are stored. Running them is nbmake's job."""
 
 import json
 import re

@@ -8,8 +8,9 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector
 from qiskit.transpiler import CouplingMap
 
+from qrl_qiskit import memory
 from qrl_qiskit.errors import InputError
-from qrl_qiskit.simulation import Superposition, memory, simulate, simulate_each, state
+from qrl_qiskit.simulation import Superposition, simulate, simulate_each, state
 from qrl_qiskit.simulation.gates import read_gates
 from qrl_qiskit.simulation.state import SparseState
 from qrl_qiskit.simulation.trajectory import FusedBlock

@@ -101,6 +101,13 @@ class Maps:
             edges[:, :capacity] = self.edges
             self.edges = edges
 
+    def percepts(self) -> NDArray[np.int32]:
+        """By agent and node: its percept, or −1 where it is an action prefix or not in use."""
+        percepts = np.full(self.edges.shape[:2], -1, np.int32)
+        agents, seen = np.nonzero(self.node_of >= 0)
+        percepts[agents, self.node_of[agents, seen]] = seen
+        return percepts
+
     def of(self, agent: int) -> NDArray[np.void]:
         """The edges that an agent plans with, by node and action."""
         if self.root[agent] == OFF:

@@ -14,7 +14,7 @@ class CompilerTable(Table):
 class BackendTable(Table):
     kind: Literal["auto", "exact", "aer", "sparse", "ibm"] = "auto"
     device: str | None = None
-    error_rate: float = Field(default=0.0, ge=0, le=0.75)
+    error_rate: float = Field(default=0.0, ge=0, le=0.75)  # at ¾ a gate leaves its qubit wholly random
     options: dict[str, Any] = Field(default_factory=dict)
     max_qpu_seconds: float | None = Field(default=None, gt=0)
     instance: str | None = None

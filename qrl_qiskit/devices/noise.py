@@ -21,8 +21,6 @@ from qrl_qiskit.simulation.gates import NO_QUBIT, Gates, read_gates
 if TYPE_CHECKING:
     from qrl_qiskit.compiler.program import Program
 
-MAX_ERROR_RATE = 0.75  # such a gate leaves its qubits wholly random
-
 
 class Noise(ABC):
     @abstractmethod

@@ -85,9 +85,8 @@ class Environment:
     def tables(self) -> Tables:
         stays = self.transitions == np.arange(len(self.transitions))[:, None]
         holes = (stays & (self.rewards == 0)).all(1)
-        arrays = (self.transitions, self.rewards, self.percepts)
-        transitions, rewards, percepts = (array.copy() for array in arrays)  # kernels are compiled for writable arrays
-        return Tables(self.start, transitions, rewards, percepts, self.distances((self.rewards > 0).any(1)), holes)
+        writable = self.transitions.copy(), self.rewards.copy(), self.percepts.copy()  # as the kernels are compiled
+        return Tables(self.start, *writable, self.distances(self.rewards.max(1) > 0), holes)
 
     def distances(self, goals: NDArray[np.bool_]) -> Ints:
         """The fewest actions from each state up to and including one taken at a goal: a breadth-first search."""

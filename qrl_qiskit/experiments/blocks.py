@@ -112,9 +112,6 @@ class Trainer:
         maps, ledger, evaluator = population.maps, population.ledger, self.task.evaluator
         final_reward, curve = population.close(evaluator)
         used = np.arange(maps.edges.shape[1]) < maps.sizes[:, None]
-        percepts = np.full(used.shape, -1, np.int32)
-        agents, seen = np.nonzero(maps.node_of >= 0)
-        percepts[agents, maps.node_of[agents, seen]] = seen
         outcome = {
             "epochs": ledger.epochs,
             "steps": ledger.steps,
@@ -124,7 +121,7 @@ class Trainer:
             "final_reward": final_reward,
             "curve": curve,
             "nodes": maps.sizes,
-            "percepts": percepts[used],
+            "percepts": maps.percepts()[used],
             "successors": maps.edges["successor"][used].astype(np.int32),
             "probabilities": maps.edges["probability"][used],
         }

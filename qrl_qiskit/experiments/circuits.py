@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
@@ -57,7 +57,7 @@ def compiler_for(task: Task, target: Target | None) -> Compiler:
 
 def first_round(task: Task) -> Round:
     """The fresh policy's round with k = 1, which stands for the size of a task's circuits."""
-    return Round(policy_after(task, ()), 1, task.form)
+    return Round(policy_after(task, ()).automaton, 1, task.form)
 
 
 def round_costs(compiler: Compiler, round_: Round) -> list[dict[str, Any]]:
@@ -90,10 +90,12 @@ class CompiledRound:
     """
 
     def __init__(self, config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | None = None) -> None:
-        if not isinstance(k, Integral) or not 0 <= k <= limits.COMPILED_K:
+        if not isinstance(k, int | np.integer) or not 0 <= k <= limits.COMPILED_K:
             raise InputError(f"k = {k} is not allowed: use a whole number from 0 to {limits.COMPILED_K:,}")
-        self.task, self._device = Task(as_config(config)), device
-        self.round = Round(policy_after(self.task, rewarded), int(k), self.task.form)
+        self.task = Task(as_config(config))
+        self._device = device
+        self.policy = policy_after(self.task, rewarded)
+        self.round = Round(self.policy.automaton, int(k), self.task.form)
         self.compiler = LogicalCompiler(self.task.environment.unroll(), oracle_form(self.task))
 
     @cached_property

@@ -43,7 +43,7 @@ def history_shift(config: ConfigLike, rounds: pd.DataFrame) -> dict[str, Any]:
 
     @cache
     def outlook(history: tuple[tuple[int, ...], ...]) -> tuple[Automaton, Floats]:
-        policy = policy_after(task, history)
+        policy = policy_after(task, history).automaton
         return policy, _moments_of_a_win(policy, environment)
 
     totals, count = np.zeros((3, len(MEASURES))), 0  # observed, expected, variance

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from qrl_qiskit.agents.maps import OFF, Epochs, planned_policy
-from qrl_qiskit.automaton import Automaton
+from qrl_qiskit.agents.maps import OFF, Epochs
 from qrl_qiskit.config.experiment import ConfigLike, as_config
 from qrl_qiskit.environments.environment import Environment
 from qrl_qiskit.errors import InputError
+from qrl_qiskit.experiments.policy import Policy
 from qrl_qiskit.experiments.task import Task
 
 History = Iterable[Sequence[int]]
 
 
-def learned_policy(config: ConfigLike, rewarded: History = ()) -> Automaton:
+def learned_policy(config: ConfigLike, rewarded: History = ()) -> Policy:
     """The policy after learning from these action sequences in order. Each may end at its rewarded step."""
     return policy_after(Task(as_config(config)), rewarded)
 
 
-def policy_after(task: Task, rewarded: History) -> Automaton:
+def policy_after(task: Task, rewarded: History) -> Policy:
     maps, learner = task.maps(1), task.learner(1)
     for actions in rewarded:
         if np.ndim(actions) != 1 or np.asarray(actions).dtype.kind not in "iu":
@@ -27,7 +27,8 @@ def policy_after(task: Task, rewarded: History) -> Automaton:
         epoch = _rewarded_epoch(task.environment, list(actions))
         maps.extend(epoch)
         learner.update(maps, epoch)
-    return planned_policy(maps.of(0)["successor"], maps.of(0)["probability"], task.environment.length)
+    edges = maps.of(0)
+    return Policy(task.config, edges["successor"], edges["probability"], maps.percepts()[0, : len(edges)])
 
 
 def _rewarded_epoch(environment: Environment, actions: list[int]) -> Epochs:

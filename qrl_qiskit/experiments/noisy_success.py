@@ -43,7 +43,7 @@ class NoisySuccess(SparseBackend):
         measured, readout = np.array(chain.program.measured), self.noise.readout(chain.program.measured)
         places = 1 << np.arange(len(measured))
         codes = np.arange(2 ** len(measured))[:, None] & places > 0
-        wins = environment.weights_along(decode_actions(codes, environment.bits)).any(1)
+        wins = environment.weights_along(decode_actions(codes, environment.bits)).max(1) > 0
         chances = np.empty((TRAJECTORIES, round_.k + 1))
         for row in chances:
             misread, harmed = (rng.random(len(measured)) < readout) @ places, None

@@ -34,7 +34,6 @@ class IbmBackend(CircuitBackend):
     """Use it in a `with` block, which closes any session. `measure` raises `Paused` when the run has to stop."""
 
     name = "ibm"
-    noisy = True
 
     def __init__(
         self,
