@@ -20,7 +20,7 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qrl_qiskit.backends.ibm import cancel_jobs, costs, fetch_target, list_jobs
 from qrl_qiskit.compiler.program import Program
-from qrl_qiskit.errors import InputError, Paused
+from qrl_qiskit.errors import InputError, Paused, QrlError
 
 
 def test_the_guard_refuses_another_port_here_and_in_subprocesses(server):
@@ -73,6 +73,14 @@ def test_the_calibration_is_stored_once(server, tmp_path):
     assert error(fetch_target("ibm_manila", None, None)) == 2 * original
     with pytest.raises(InputError, match="holds a run on ibm_manila"):
         fetch_target("ibm_boston", None, tmp_path)
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"configuration": {}, "properties": {}}'])
+def test_a_damaged_calibration_is_named(server, tmp_path, text):
+    (tmp_path / "ibm").mkdir()
+    (tmp_path / "ibm" / "calibration.json").write_text(text)
+    with pytest.raises(QrlError, match=r"calibration\.json is damaged"):
+        measure(tmp_path)
 
 
 def test_usage_and_the_list_of_jobs_match_the_service(server, tmp_path):
@@ -255,6 +263,23 @@ def test_a_damaged_saved_account_is_named(server, tmp_path, monkeypatch):
     (Path.home() / ".qiskit").mkdir(exist_ok=True)
     (Path.home() / ".qiskit" / "qiskit-ibm.json").write_text(f'{{"default": {{"token": "{TOKEN}')
     with pytest.raises(InputError, match=r"qiskit-ibm\.json, is damaged") as failure:
+        measure(tmp_path)
+    assert TOKEN not in str(failure.value)
+
+
+def test_an_account_of_the_retired_platform_is_named(server, tmp_path, monkeypatch):
+    monkeypatch.delenv("QISKIT_IBM_TOKEN")
+    url = f"http://127.0.0.1:{server.port}/experimental"
+    account = {"channel": "ibm_quantum", "token": TOKEN, "url": url, "is_default_account": True}
+    (Path.home() / ".qiskit").mkdir(exist_ok=True)
+    (Path.home() / ".qiskit" / "qiskit-ibm.json").write_text(json.dumps({"mine": account}))
+    with pytest.raises(InputError, match=r"channel.*save_account"):
+        measure(tmp_path)
+
+
+def test_a_key_in_quotes_is_bad_input(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("QISKIT_IBM_TOKEN", f'"{TOKEN}"')
+    with pytest.raises(InputError, match="quotes") as failure:
         measure(tmp_path)
     assert TOKEN not in str(failure.value)
 

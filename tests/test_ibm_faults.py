@@ -110,9 +110,11 @@ def test_a_duplicate_that_ran_is_charged_to_the_cap(server, tmp_path):
     [
         Fault("POST /jobs", None, accepted=True),
         Fault("POST /jobs", None),
+        Fault("POST /jobs", 200, accepted=True),  # a reply that names no job
         Fault("POST /jobs", 429, times=3),
         Fault("POST /jobs", 503, times=2),
         Fault("GET /jobs", 429, times=2),
+        Fault("GET /jobs", 200),
         Fault(r"GET /jobs/\w+", None, times=8),
         Fault(r"GET /jobs/\w+/results", None, accepted=True, times=8),
         Fault(r"GET /jobs/\w+/results", 200),  # a reply that is no result

@@ -184,6 +184,7 @@ def test_a_missing_gpu_is_a_clear_error():
     [
         ("aer", {"aer_options": {"presicion": "single"}}, "presicion"),
         ("aer", {"aer_options": {"precision": "triple"}}, "triple"),
+        ("aer", {"aer_options": {"configuration": 1}}, "refuses"),
         ("aer", {"aer_options": {"max_parallel_threads": "many"}}, "max_parallel_threads"),
         ("aer", {"aer_options": {"method": "stabilizer"}}, "use one of statevector"),
         ("aer", {"aer_options": {"seed_simulator": 1}}, "cannot set seed_simulator"),

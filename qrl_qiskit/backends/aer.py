@@ -114,7 +114,7 @@ def _simulator(options: dict[str, Any]) -> AerSimulator:
         probe = QuantumCircuit(1)
         probe.measure_all()
         simulator.run(probe, shots=1).result()  # Aer checks the values only when it runs
-    except (AerError, TypeError, ValueError, RuntimeError) as error:
+    except (AerError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"Aer refuses backend.options: {error}") from None
     return simulator
 

@@ -6,7 +6,7 @@ import time
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
 from qiskit_ibm_runtime import IBMBackend, QiskitRuntimeService
 
-from qrl_qiskit.backends.ibm.failures import Unavailable, talking
+from qrl_qiskit.backends.ibm.failures import Unavailable, talking, without_token
 from qrl_qiskit.errors import InputError, Paused
 
 FRESH_SECONDS = 600  # how long a device's calibration is taken to be current
@@ -34,6 +34,10 @@ class Account:
                     f"the saved account, ~/.qiskit/qiskit-ibm.json, is damaged at line {error.lineno}: "
                     "delete the file and save the account again"
                 ) from None
+            except InputError:
+                raise
+            except ValueError as error:  # such as for a key that was pasted with its quotes
+                raise InputError(f"the IBM Quantum account cannot be used: {without_token(str(error))}") from None
             self._services[instance] = self._services[_chosen_instance(service)] = service
         return self._services[instance]
 

@@ -20,10 +20,8 @@ class Calibration:
 
     def __init__(self, text: str) -> None:
         data = json.loads(text)
-        self._configuration, self._properties = (
-            configuration_from_server_data(data["configuration"]),
-            data["properties"],
-        )
+        self._configuration = configuration_from_server_data(data["configuration"])
+        self._properties = data["properties"]
         self.device: str = self._configuration.backend_name
         self.date: str = self._properties["last_update_date"]
         self.rep_delay: float = self._configuration.default_rep_delay  # seconds between shots
@@ -44,7 +42,7 @@ def fetch_calibration(device: str, instance: str | None = None, folder: Path | N
             file.write(text)
     try:
         calibration = Calibration(path.read_text())
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise QrlError(f"{path} is damaged. Restore it, or start in a new folder") from None
     if calibration.device != device:
         raise InputError(f"{folder} holds a run on {calibration.device}, not on {device}. Use another folder")

@@ -61,13 +61,18 @@ def talking() -> Iterator[None]:
             yield
     except (IBMError, JobError, QiskitBackendNotFoundError, OSError) as error:
         raise _explained(error) from None  # the chain of causes may quote the key
+    except KeyError as error:  # the client does not check the replies that it reads
+        raise Unavailable(f"its reply has no {error}") from None
     finally:
         logger.setLevel(level)
 
 
 def without_token(text: str) -> str:
-    token = AccountManager.get().token
-    return text.replace(token, "[API key]") if token else text
+    try:
+        token = AccountManager.get().token
+    except IBMError:  # the client could not read the account either, so it has no key to quote
+        return text
+    return text.replace(str(token), "[API key]") if token else text
 
 
 def _explained(error: Exception) -> QrlError:
@@ -82,7 +87,9 @@ def _explained(error: Exception) -> QrlError:
     if isinstance(error, QiskitBackendNotFoundError):
         return Unavailable("it did not describe its devices")
     text = without_token(getattr(error, "message", str(error)))[:500].strip("'\". ")
-    if isinstance(error, IBMInputValueError | InvalidAccountError):
+    if isinstance(error, InvalidAccountError):
+        return InputError(f"the IBM Quantum account cannot be used ({text}): {SET_KEY}")
+    if isinstance(error, IBMInputValueError):
         return InputError(f"IBM Quantum: {text}")
     if re.search(r"\b(?!408|429)4\d\d Client Error", text):
         return Paused(f"IBM Quantum refused the request: {text}")
