@@ -18,7 +18,7 @@ import pytest
 from loopback import PAID, TOKEN, Fault
 from loopback_client import clock, measure, server, usage  # noqa: F401
 
-from qrl_qiskit.backends.ibm import cancel_jobs, fetch_target, list_jobs, sender
+from qrl_qiskit.backends.ibm import cancel_jobs, fetch_target, ledger, list_jobs, sender
 from qrl_qiskit.errors import InputError, Paused, QrlError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -260,6 +260,19 @@ def test_a_quota_that_runs_out_in_the_queue_is_not_waited_for(server, tmp_path, 
     with pytest.raises(Paused, match="quota is exhausted"):
         measure(tmp_path)
     assert statuses(server) == ["Queued"]
+
+
+def test_an_accepted_job_that_cannot_be_recorded_keeps_its_reservation(server, tmp_path, monkeypatch):
+    def full(*_):
+        raise QrlError("the disk is full")
+
+    server.hidden_listings = 10**6
+    with monkeypatch.context() as patch, pytest.raises(QrlError, match="the disk is full"):
+        patch.setattr(ledger.Ledger, "record", full)
+        measure(tmp_path, max_qpu_seconds=9)
+    with pytest.raises(Paused, match="5 s are held"):
+        measure(tmp_path, max_qpu_seconds=9)
+    assert len(server.jobs) == 1
 
 
 def test_nothing_is_sent_without_a_readable_ledger(server, tmp_path):

@@ -73,13 +73,13 @@ class Sender:
         try:
             with talking(), posting_once(device.service):
                 job = Sampler(session or device, options).run(batch.pubs(), shots=1)
-            self._ledger.record(Job(job.job_id(), tag))
         except QrlError as failure:
             if is_refusal(failure):
                 self._ledger.mark(tag, "state", "refused")
             raise
         finally:
             self._ledger.mark(tag, "sent", time.time())
+        self._ledger.record(Job(job.job_id(), tag))
         size = f"circuits: {len(batch.circuits):,}, shots: {len(batch.shots):,}, QPU seconds: about {batch.seconds:.1f}"
         tell(f"IBM job {job.job_id()} sent to {device.name} ({size})")
 
