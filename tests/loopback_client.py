@@ -38,7 +38,7 @@ def request(number, counts=(5, 1, 3)):
 
 
 def backend(folder, compiler=None, **options):
-    options = {"device": "ibm_manila", "max_qpu_seconds": 100} | options
+    options = {"form": RoundForm(1), "device": "ibm_manila", "max_qpu_seconds": 100} | options
     return ibm.IbmBackend(compiler or Labeller(), MANILA, folder, **options)
 
 

@@ -1,15 +1,25 @@
 """What the backends that run circuits share."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from qrl_qiskit.automaton import Automaton, Ints
-from qrl_qiskit.rounds import Fidelity, Round
+from qrl_qiskit.rounds import Fidelity, Round, RoundForm
+
+if TYPE_CHECKING:
+    from qrl_qiskit.compiler.program import Compiler
+    from qrl_qiskit.devices.noise import Noise
 
 Shots = Mapping[Round, NDArray[np.uint64]]
+
+POLICIES = 8192  # whose fidelities are kept
 
 
 class CircuitBackend(ABC):
@@ -17,6 +27,10 @@ class CircuitBackend(ABC):
 
     name: str
     lookahead = 1  # how many amplified rounds of one agent are worth sending together
+
+    def __init__(self, compiler: Compiler, form: RoundForm, noise: Noise | None) -> None:
+        self.compiler, self.form, self.noise = compiler, form, noise
+        self._fidelities: LRUCache = LRUCache(POLICIES)
 
     @abstractmethod
     def measure(self, shots: Shots) -> dict[Round, Ints]:
@@ -28,4 +42,8 @@ class CircuitBackend(ABC):
 
     def fidelity(self, policy: Automaton) -> Fidelity:
         """What the agent may be told about the noise on its rounds."""
-        return Fidelity()
+        if not self.noise:
+            return Fidelity()
+        if policy.key not in self._fidelities:
+            self._fidelities[policy.key] = self.noise.fidelity(self.compiler.program(Round(policy, 1, self.form)))
+        return self._fidelities[policy.key]

@@ -12,9 +12,7 @@ Sequences = NDArray[np.int16]  # [round, step]
 
 
 class Backend(Protocol):
-    lookahead: (
-        int | None
-    )  # how many amplified rounds of one agent to send together; None where they cost next to nothing
+    lookahead: int | None  # amplified rounds of one agent to send together; None where they cost next to nothing
 
     def sample(self, requests: Requests, maps: Maps, sequences: Sequences) -> None:
         """Writes the measured actions of each round with k ≥ 1 into its row of `sequences`.

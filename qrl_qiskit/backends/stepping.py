@@ -12,18 +12,17 @@ import numpy as np
 from cachetools import LRUCache
 from qiskit import QuantumCircuit
 
-from qrl_qiskit.automaton import Automaton, Floats, Ints
+from qrl_qiskit.automaton import Floats, Ints
 from qrl_qiskit.backends.circuit import CircuitBackend, Shots
 from qrl_qiskit.compiler.program import Compiler, Program
 from qrl_qiskit.devices.noise import Noise
-from qrl_qiskit.rounds import Fidelity, Round, RoundForm
+from qrl_qiskit.rounds import Round, RoundForm
 from qrl_qiskit.streams import Seeds
 
 State = TypeVar("State")
 
 CACHE_BYTES = 128 * 2**20  # for states, and as much again for distributions
 BLOCKS = 256
-POLICIES = 8192
 READOUT = 1  # tells a shot's readout errors from its other random numbers
 
 
@@ -93,9 +92,8 @@ class SteppingBackend(CircuitBackend, Generic[State]):
     """Without noise, a shot is a draw from its round's distribution that depends on its own seed alone."""
 
     def __init__(self, compiler: Compiler, form: RoundForm, noise: Noise | None = None) -> None:
-        self.compiler, self.form, self.noise = compiler, form, noise
+        super().__init__(compiler, form, noise)
         self._states, self._outcomes = _sized_cache(), _sized_cache()
-        self._fidelities: LRUCache = LRUCache(POLICIES)
         self._names, self._serials = ByIdentity(), itertools.count()
 
     @abstractmethod
@@ -120,13 +118,6 @@ class SteppingBackend(CircuitBackend, Generic[State]):
             values = self._values(round_, seeds) if len(seeds) else np.zeros(0, np.int64)
             rows[round_] = values[:, None] >> bits * np.arange(round_.policy.length) & 2**bits - 1
         return {round_: rows[round_] for round_ in shots}
-
-    def fidelity(self, policy: Automaton) -> Fidelity:
-        if not self.noise:
-            return Fidelity()
-        if policy.key not in self._fidelities:
-            self._fidelities[policy.key] = self.noise.fidelity(self.compiler.program(Round(policy, 1, self.form)))
-        return self._fidelities[policy.key]
 
     def ideal_outcomes(self, round_: Round) -> Outcomes:
         """The round's distribution without noise. Those of the shorter rounds on the way are kept too."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from qiskit.transpiler import Target
 
-from qrl_qiskit.automaton import Automaton, Ints, decode_actions
+from qrl_qiskit.automaton import Ints, decode_actions
 from qrl_qiskit.backends.circuit import CircuitBackend, Shots
 from qrl_qiskit.backends.ibm import costs
 from qrl_qiskit.backends.ibm.account import Account, check_quota
@@ -23,9 +23,9 @@ from qrl_qiskit.backends.ibm.sender import Sender
 from qrl_qiskit.backends.ibm.sessions import Sessions
 from qrl_qiskit.backends.ibm.tracker import Tracker
 from qrl_qiskit.compiler.program import Compiler
-from qrl_qiskit.devices.fidelity import predicted_fidelity
+from qrl_qiskit.devices.noise import DeviceNoise
 from qrl_qiskit.errors import InputError, Paused, QrlError
-from qrl_qiskit.rounds import Fidelity, Round, RoundForm
+from qrl_qiskit.rounds import Round, RoundForm
 
 CONFIRM_WAITS = (1, 4, 10, 15)  # seconds between the look-ups that must all find nothing before a job is sent again
 
@@ -41,6 +41,7 @@ class IbmBackend(CircuitBackend):
         target: Target,
         folder: Path,
         *,
+        form: RoundForm,
         device: str,
         max_qpu_seconds: float,
         instance: str | None = None,
@@ -48,16 +49,14 @@ class IbmBackend(CircuitBackend):
         dynamical_decoupling: bool = False,
         twirling: bool = False,
         wait: bool = True,
-        form: RoundForm | None = None,
     ) -> None:
         if not 0 <= max_qpu_seconds < math.inf:
             raise InputError(f"max_qpu_seconds = {max_qpu_seconds} must be a finite number of seconds, 0 or more")
         if session and not wait:
             raise InputError("session = true needs wait = true: a session ends when the command does")
-        self._compiler, self._target, self._device, self._instance = compiler, target, device, instance
+        super().__init__(compiler, form, DeviceNoise(target))
+        self._device, self._instance, self._twirling = device, instance, twirling
         self._cap, self._wait, self._in_session = max_qpu_seconds, wait, session
-        self._form, self._twirling = form or RoundForm(1), twirling
-        self._fidelities: dict[str, Fidelity] = {}
         self._calibration = fetch_calibration(device, instance, folder)
         self.lookahead = costs.lookahead(self._calibration.rep_delay)
         self._account, self._ledger = Account(), Ledger(folder)
@@ -75,12 +74,6 @@ class IbmBackend(CircuitBackend):
                 self._tracker.settle()
             except QrlError as failure:
                 tell(f"The run's jobs and sessions could not be checked at its end: {failure}")
-
-    def fidelity(self, policy: Automaton) -> Fidelity:
-        if policy.key not in self._fidelities:
-            program = self._compiler.program(Round(policy, 1, self._form))
-            self._fidelities[policy.key] = predicted_fidelity(program, self._target)
-        return self._fidelities[policy.key]
 
     def measure(self, shots: Shots) -> dict[Round, Ints]:
         seeds = {round_: values.tolist() for round_, values in shots.items()}
@@ -119,7 +112,7 @@ class IbmBackend(CircuitBackend):
         if self._ledger.pending():
             return
         device = self._account.device(self._device, self._instance)
-        batch = first_batch(missing, self._compiler, device.target, self._calibration.rep_delay, self._twirling)
+        batch = first_batch(missing, self.compiler, device.target, self._calibration.rep_delay, self._twirling)
         try:
             self._sender.send(batch, device)
         except QrlError:
