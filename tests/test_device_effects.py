@@ -75,6 +75,10 @@ def test_histories_of_scrambled_shots_have_moved():
     assert shift["p_value"] < 1e-6
 
 
+def test_only_an_agents_first_50_wins_count():
+    assert history_shift(config_of(GRID), wins_of([[([2, 2, 1], 1)] * size for size in (60, 3)]))["wins"] == 53
+
+
 def test_where_there_is_nothing_to_test():
     win = [[([2, 2, 1], 1)]]
     assert history_shift(config_of(GRID, search={"lengths": "stochastic"}), wins_of(win)) == {"applies": False}

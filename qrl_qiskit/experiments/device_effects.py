@@ -1,7 +1,7 @@
 """What noise did to a run: to the success of its rounds, and to what its agents learned from."""
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from qrl_qiskit.experiments.history import policy_after
 from qrl_qiskit.experiments.task import Task
 
 MEASURES = ("surprisal", "reward")
+FIRST_WINS = 50  # of each agent: a win's policy is learned anew from all the earlier ones
+POLICIES = 4096  # that are kept
 
 
 def success_by_k(rounds: pd.DataFrame) -> pd.DataFrame:
@@ -34,6 +36,7 @@ def history_shift(config: ConfigLike, rounds: pd.DataFrame) -> dict[str, Any]:
     that moment. Two measures of each such win are held against their exact mean and variance under that law: its
     surprisal −log₂ Π(a), up to the rewarded step, and its reward. Each difference has mean 0 whatever came before, so
     z = Σ(observed − expected) / √Σ variance is standard normal in the limit. `p_value` is for either measure moving.
+    Only each agent's `FIRST_WINS` count.
     """
     config = as_config(config)
     if config.learner.learn_from == "all" or config.search.lengths != "fixed":
@@ -41,14 +44,14 @@ def history_shift(config: ConfigLike, rounds: pd.DataFrame) -> dict[str, Any]:
     task = Task(config)
     environment = task.environment.unroll().merged()
 
-    @cache
+    @lru_cache(POLICIES)
     def outlook(history: tuple[tuple[int, ...], ...]) -> tuple[Automaton, Floats]:
         policy = policy_after(task, history).automaton
         return policy, _moments_of_a_win(policy, environment)
 
     totals, count = np.zeros((3, len(MEASURES))), 0  # observed, expected, variance
     wins = rounds[(rounds["arm"] == "hybrid") & (rounds["reward"] > 0)].sort_values(["agent", "round"])
-    for _, own in wins.groupby("agent"):
+    for _, own in wins.groupby("agent").head(FIRST_WINS).groupby("agent"):
         history = tuple(tuple(map(int, actions.split(","))) for actions in own["actions"])
         for index in np.flatnonzero(own["k"] > 0):
             policy, moments = outlook(history[:index])
