@@ -8,7 +8,7 @@ from qrl_qiskit import Config, InputError, example, plan, run
 from qrl_qiskit.backends.auto import simulator
 from qrl_qiskit.compiler.routed import DeviceCompiler
 from qrl_qiskit.devices.targets import load_fake
-from qrl_qiskit.experiments import noisy_success
+from qrl_qiskit.experiments import blocks, forecast, noisy_success
 from qrl_qiskit.rounds import Round, RoundForm
 
 
@@ -86,9 +86,61 @@ def test_a_run_with_no_end_is_rehearsed_only_while_it_sends_jobs(small):
     def expected(stop):
         return plan(small.to_dict() | {"stop": stop}).devices.iloc[0]
 
-    endless, learned = expected({}), expected({"rewards": 40})
+    endless, learned = expected({"epochs": 10**7}), expected({"rewards": 40})
     assert not endless.cut_off and math.isnan(endless.speed_up)
     assert endless.qpu_seconds == pytest.approx(learned.qpu_seconds, rel=0.15)
+
+
+def test_a_run_that_outlasts_the_rehearsal_is_promised_no_cap(small, monkeypatch):
+    monkeypatch.setattr(forecast, "HORIZON", 100)
+    (device,) = plan(small.with_values({"learner.forgetting": 0.5, "stop.win_probability": 0.9})).devices.itertuples()
+    assert device.cut_off and "not every agent stops within 100 epochs" in device.verdict
+    assert "enough" not in device.verdict
+
+
+def test_each_block_of_agents_needs_its_own_jobs(small, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK", 400)
+    one, two = (plan(small.with_values({"agents": agents})).devices.iloc[0] for agents in (400, 401))
+    assert two.jobs == 2 * one.jobs
+
+
+def test_the_best_gain_is_of_a_k_that_the_run_may_use(small):
+    planned = plan(small.with_values({"search.schedule": "fixed", "search.k": 500, "search.k_max": 3}))
+    gains = planned.rounds.groupby("k")["gain"].max()
+    assert planned.devices["best_gain"][0] == gains[3] < gains[1]
+    assert 500 not in gains
+
+
+def test_a_code_that_is_no_action_wins_nothing(monkeypatch):
+    table = {
+        "transitions": [[1, 3, 3], [3, 2, 3], [2] * 3, [3] * 3],
+        "rewards": [[0] * 3, [0, 1, 0], [0] * 3, [0] * 3],
+    }
+    config = {
+        "agents": 800,
+        "arms": ["hybrid"],
+        "environment": {"kind": "table", "length": 4} | table,
+        "search": {"schedule": "fixed", "k": 1, "k_max": 1},
+        "stop": {"rewards": 1},
+        "compiler": {"oracle": "compact"},
+        "backend": {"kind": "sparse", "device": "fake_guadalupe"},
+        "run": {"workers": 1},
+    }
+    observed = run(config).success_by_k()["observed"][0]
+    simulated = plan(config)
+    assert simulated.rounds["predicted"][1] == pytest.approx(observed, rel=0.1)
+    monkeypatch.setattr(noisy_success, "MOST_WORK", 0)
+    formula = plan(config).rounds["predicted"][1]
+    assert formula == pytest.approx(observed, rel=0.2)
+    assert simulated.devices["epochs"][0] == pytest.approx(3 / formula, rel=0.1)  # a round costs three epochs
+
+
+@pytest.mark.parametrize(
+    "tables, words", [({"stop": {}}, "no stop rule"), ({"learner": {"beta": 0}}, "cannot be reached")]
+)
+def test_what_a_run_refuses_is_refused(small, tables, words):
+    with pytest.raises(InputError, match=words):
+        plan(small.to_dict() | tables)
 
 
 def test_rounds_that_are_not_simulated_are_marked(small):

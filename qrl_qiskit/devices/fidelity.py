@@ -1,6 +1,6 @@
 """The one fidelity model, for placement, for the choice of k and for planning. It simulates nothing.
 
-A round succeeds with about F·G + (1 − F)·floor, where G is its ideal success and floor that of random actions.
+A round succeeds with about F·G + (1 − F)·floor, where G is its ideal success and floor that of random bits.
 F = exp(−faults) counts the errors that the calibration predicts. Many errors leave a winner a winner, so some count
 for less than one: the weights are fitted to noisy simulations of trees and grids on five devices' models.
 """

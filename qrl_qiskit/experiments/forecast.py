@@ -1,6 +1,6 @@
 """Rehearses a run on a device with no circuit simulated: the real agents and schedule, and shots from a model.
 
-A shot is ideal with the circuit's predicted fidelity, and uniformly random otherwise. Only a few typical policies are
+A shot is ideal with the circuit's predicted fidelity, and random bits otherwise. Only a few typical policies are
 compiled, and each agent is given the circuit of the one with about as many rewards.
 """
 
@@ -8,6 +8,7 @@ import bisect
 import math
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from qiskit.transpiler import Target
 
 from qrl_qiskit.agents.maps import Maps, Policies, planned_policy
-from qrl_qiskit.automaton import Automaton, Ints
+from qrl_qiskit.automaton import Automaton, Ints, bits_for
 from qrl_qiskit.backends.exact import ideal_success
 from qrl_qiskit.backends.ibm import costs
 from qrl_qiskit.backends.protocol import Backend, Sequences
@@ -25,7 +26,7 @@ from qrl_qiskit.config.backends import BackendTable
 from qrl_qiskit.config.experiment import QUANTUM_ARMS
 from qrl_qiskit.devices.fidelity import duration, predicted_fidelity
 from qrl_qiskit.driver import Population
-from qrl_qiskit.experiments.blocks import BLOCK
+from qrl_qiskit.experiments.blocks import Trainer
 from qrl_qiskit.experiments.circuits import compiler_for
 from qrl_qiskit.experiments.task import Task
 from qrl_qiskit.population.ledger import Ledger
@@ -111,7 +112,7 @@ class ModelDevice:
         self.lookahead: int | None = costs.lookahead(rep_delay)
         # Of each agent of the population in training: its rewards now, and when it last asked for a shot.
         self.rewards, self.rewards_when_served = np.zeros((2, 1), np.int64)
-        self.jobs, self.seconds, self.largest_job = 0, 0.0, 0.0
+        self.jobs, self.shot_seconds, self.largest_job = 0, 0.0, 0.0
         self._stages, self._rep_delay = stages, rep_delay
         self._rng = np.random.default_rng(task.config.seed)
         self.profile = cache(self._profile)
@@ -147,12 +148,13 @@ class ModelDevice:
             seconds += costs.execution_seconds(self._rep_delay, profile.seconds[0] + k * profile.seconds[1])
             operations[policies[agent], length, k] = profile.operations[0] + k * profile.operations[1]
         jobs = math.ceil(sum(operations.values()) / costs.max_operations(self.task.config.backend.twirling))
-        self.jobs, self.seconds = self.jobs + jobs, self.seconds + jobs * costs.JOB_SECONDS + seconds
+        self.jobs, self.shot_seconds = self.jobs + jobs, self.shot_seconds + seconds
         self.largest_job = max(self.largest_job, costs.JOB_SECONDS + seconds / jobs)
         harmed, ks = rows[self._rng.random(len(rows)) >= unharmed], requests.k.copy()
         ks[harmed] = 0
         self.task.exact.sample(requests._replace(k=ks), maps, sequences)
-        sequences[harmed] = self._rng.integers(self.task.environment.actions, size=sequences[harmed].shape)
+        codes = 2 ** bits_for(self.task.environment.actions)
+        sequences[harmed] = self._rng.integers(codes, size=sequences[harmed].shape)
 
 
 class _UntilSettled(StopRule):
@@ -185,7 +187,9 @@ def _rehearse(device: ModelDevice, arm: str, agents: int, repeat: int) -> tuple[
 
 
 def forecast(config: Config, device: ModelDevice) -> Forecast:
-    agents, arms = min(config.agents, BLOCK), [arm for arm in QUANTUM_ARMS if arm in config.arms] or ["hybrid"]
+    arms = [arm for arm in QUANTUM_ARMS if arm in config.arms] or ["hybrid"]
+    blocks = Trainer(replace(config, backend=BackendTable(kind="exact")), 0, Path()).blocks(arms[0])  # as on `ibm`
+    agents = len(blocks[0].agents)
     epochs, longest, rewards = [], 0, 0
     for repeat in range(min(REPEATS, math.ceil(AGENTS / agents))):
         ledgers, means = zip(*(_rehearse(device, arm, agents, repeat) for arm in arms), strict=True)
@@ -195,10 +199,10 @@ def forecast(config: Config, device: ModelDevice) -> Forecast:
         if rewards + device.jobs > PASSES:  # the driver's loop makes about one pass for each
             break
     cut_off = bool(longest >= HORIZON and (config.stop.epochs or math.inf) > HORIZON)
-    scale = config.agents / agents / len(epochs)
-    seconds = device.seconds * scale
+    jobs = device.jobs * len(blocks) / len(epochs)  # blocks share no job, and a small one needs almost as many
+    seconds = jobs * costs.JOB_SECONDS + device.shot_seconds * config.agents / agents / len(epochs)
     cap = math.ceil(1.25 * seconds + costs.reservation(device.largest_job))
-    return Forecast(device.jobs * scale, seconds, cap, float(np.mean(epochs)), cut_off)
+    return Forecast(jobs, seconds, cap, float(np.mean(epochs)), cut_off)
 
 
 def classical_epochs(config: Config) -> float:

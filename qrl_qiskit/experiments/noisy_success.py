@@ -42,8 +42,8 @@ class NoisySuccess(SparseBackend):
         blocks = [self._block(chain, index) for index in range(len(chain.blocks))]
         measured, readout = np.array(chain.program.measured), self.noise.readout(chain.program.measured)
         places = 1 << np.arange(len(measured))
-        codes = np.arange(2 ** len(measured))[:, None] & places > 0
-        wins = environment.weights_along(decode_actions(codes, environment.bits)).max(1) > 0
+        codes = decode_actions(np.arange(2 ** len(measured))[:, None] & places > 0, environment.bits)
+        wins = (environment.weights_along(codes).max(1) > 0) & (codes.max(1) < environment.actions)
         chances = np.empty((TRAJECTORIES, round_.k + 1))
         for row in chances:
             misread, harmed = (rng.random(len(measured)) < readout) @ places, None

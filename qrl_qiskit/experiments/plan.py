@@ -12,15 +12,18 @@ from qrl_qiskit.automaton import Automaton
 from qrl_qiskit.backends.ibm import fetch_calibration
 from qrl_qiskit.compiler.costs import circuit_cost
 from qrl_qiskit.config import Config
+from qrl_qiskit.config.agents import SearchTable
 from qrl_qiskit.config.backends import BackendTable
-from qrl_qiskit.config.experiment import ConfigLike, as_config
+from qrl_qiskit.config.experiment import QUANTUM_ARMS, ConfigLike, as_config
 from qrl_qiskit.devices.fidelity import duration
 from qrl_qiskit.devices.noise import DeviceNoise
 from qrl_qiskit.devices.targets import load_fake
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.experiments import forecast
+from qrl_qiskit.experiments.checks import check_runnable
 from qrl_qiskit.experiments.forecast import ModelDevice, Stage
 from qrl_qiskit.experiments.noisy_success import NoisySuccess, is_quick
+from qrl_qiskit.experiments.task import Task
 from qrl_qiskit.experiments.text import columns
 from qrl_qiskit.limits import COMPILED_K
 from qrl_qiskit.rounds import Round
@@ -68,7 +71,8 @@ class Plan:
             k_max = ", ".join(f"{row.k_max} ({_label(row)})" for row in rounds[rounds["k"] == 0].itertuples())
             within = f" in the first {forecast.HORIZON:,} epochs" if device.cut_off else ""
             lines += [columns(rows), f"k_max: {k_max}"]
-            lines.append(f"Expected{within}: {_whole(device.jobs)} jobs and {_whole(device.qpu_seconds)} QPU seconds")
+            jobs = f"{_whole(device.jobs)} job{'s' * (round(device.jobs) != 1)}"
+            lines.append(f"Expected{within}: {jobs} and {_whole(device.qpu_seconds)} QPU seconds")
         return "\n".join([*lines, f"Verdict: {device.verdict}"])
 
 
@@ -90,6 +94,8 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     names = dict.fromkeys([devices] if isinstance(devices, str) else devices or filter(None, [config.backend.device]))
     if not names:
         raise InputError('a plan needs a device: set [backend] device = "fake_boston", or pass --device')
+    for setting in config.settings:
+        check_runnable(Task(setting.config))
     targets = {name: _device(name, config.backend.instance) for name in names}
     stages, classical = forecast.typical_stages(config), forecast.classical_epochs(config)
     shown = {"fresh": stages[0]} | ({"trained": stages[len(stages) // 2]} if len(stages) > 1 else {})
@@ -113,6 +119,7 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     notes += ["Predictions come from calibration data: by simulation, or by a formula where marked with ~."]
     notes += ["They leave out crosstalk, leakage and drift."]
     notes += ["A session is billed by wall time, so it costs more than these seconds."] * config.backend.session
+    notes += ["This is for a hybrid arm, which the config lacks."] * {*config.arms}.isdisjoint(QUANTUM_ARMS)
     notes += [f"This is the first of the sweep's {len(config.settings)} settings."] * (len(config.settings) > 1)
     policies = {kind: stage.policy(config.environment.length) for kind, stage in shown.items()}
     return Plan(pd.DataFrame(rounds), ranked, policies, tuple(notes))
@@ -132,15 +139,15 @@ def _rows(device: ModelDevice, stage: Stage) -> list[dict[str, Any]]:
     policy, fidelity, search = stage.policy(length), device.profile(stage, length).fidelity, task.config.search
     useful = fidelity.useful_k(task.form.epochs_per_iteration, COMPILED_K)
     k_max = useful if search.k_max == "auto" else search.k_max
-    q, uniform_q = stage.ideal(task, 0), Stage(0, task.maps(1), 0).ideal(task, 0)
+    all_are_actions = (policy.actions / 2**policy.bits) ** length  # of random bits
+    q, floor = stage.ideal(task, 0), all_are_actions * Stage(0, task.maps(1), 0).ideal(task, 0)
     rows, quick = {0: {"two_qubit_gates": 0, "duration": 0.0, "ideal": q, "predicted": q}}, []
-    fixed = [min(search.k, COMPILED_K)] if search.schedule == "fixed" and search.k else []
-    for k in sorted({*range(1, min(max(3, useful + 1), MOST_K) + 1), *fixed}):
+    for k in sorted({*range(1, min(max(3, useful + 1), MOST_K) + 1), _choices(search, k_max)[0]}):
         round_ = Round(policy, k, task.form)
         circuit, ideal = device.compiler.program(round_).circuit(), stage.ideal(task, k)
         gates, unharmed = circuit_cost("full", circuit).two_qubit_gates, fidelity.base * fidelity.per_iteration**k
         rows[k] = {"two_qubit_gates": gates, "duration": duration(circuit, device.target), "ideal": ideal}
-        rows[k]["predicted"] = unharmed * ideal + (1 - unharmed) * uniform_q
+        rows[k]["predicted"] = unharmed * ideal + (1 - unharmed) * floor
         quick += [round_] * is_quick(round_, gates, unharmed)
     simulator = NoisySuccess(device.compiler, task.form, DeviceNoise(device.target))
     simulated = simulator.successes(quick, task.environment.unroll())
@@ -150,9 +157,17 @@ def _rows(device: ModelDevice, stage: Stage) -> list[dict[str, Any]]:
     return [{"rewards": stage.rewards, "k_max": k_max, "k": k} | row for k, row in rows.items()]
 
 
+def _choices(search: SearchTable, k_max: int) -> range:
+    """The values of k that the schedule may take. Where it may take none, k = 1 stands in."""
+    most = max(1, min(k_max, COMPILED_K))
+    if search.schedule == "fixed" and search.k:
+        return range(min(search.k, most), min(search.k, most) + 1)
+    return range(1, most + 1)
+
+
 def _summary(config: Config, device: ModelDevice, rows: list[dict[str, Any]], classical: float) -> dict[str, Any]:
     expected = forecast.forecast(config, device)
-    best_gain = max(row["gain"] for row in rows if row["k"])
+    best_gain = max(row["gain"] for row in rows if row["k"] in _choices(config.search, row["k_max"]))
     speed_up = classical / expected.epochs if expected.epochs and not expected.cut_off else math.nan
     if not expected.jobs:
         speed_up = 1.0
@@ -171,6 +186,11 @@ def _verdict(config: Config, expected: forecast.Forecast, speed_up: float, best_
     if gain < WORTH:
         return f"not worth the QPU time. {found}."
     cap = config.backend.max_qpu_seconds
+    if expected.cut_off:
+        return (
+            f"worth running only with a limit. {found}, but not every agent stops within {forecast.HORIZON:,} epochs, "
+            f"and those alone need max_qpu_seconds = {expected.cap:,}. Set [stop] epochs, or a rule that is met sooner."
+        )
     if cap is not None and cap < expected.cap:
         return f"worth running, with max_qpu_seconds raised from {cap:g} to {expected.cap:,}. {found}."
     return f"worth running. {found}, and max_qpu_seconds = {expected.cap:,} should be enough."
