@@ -186,6 +186,13 @@ def test_one_agent_that_had_nothing_to_learn(tmp_path):
     assert page.row("hybrid", "exact")[2] == "0" and page.row("hybrid", "classical")[0] == "unknown"
 
 
+def test_text_in_place_of_a_number_gets_a_message(folder, tmp_path):
+    summary = shutil.copytree(folder, tmp_path / "copy") / "summary.json"
+    summary.write_text(summary.read_text("utf-8").replace('"agents": 200', '"agents": "many"'), "utf-8")
+    with pytest.raises(InputError, match="damaged"):
+        report(summary.parent)
+
+
 def test_bad_input_is_refused_and_harms_nothing(folder, tmp_path):
     summary = (folder / "summary.json").read_bytes()
     for arguments, message in [

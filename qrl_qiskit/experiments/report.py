@@ -83,7 +83,9 @@ def _readable(runs: dict[str, Results]) -> Iterator[None]:
     """A folder may come from anywhere, or have been edited by hand."""
     try:
         yield
-    except (LookupError, TypeError, AttributeError) as error:
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise InputError(
             f"the results in {' or '.join(str(run.path) for run in runs.values())} are damaged ({error!r}): "
             "the run's command restores them"
