@@ -1,4 +1,4 @@
-"""What the pictures show is read back from their artists, and held against answers worked out by hand."""
+"""What the pictures show is read back from their artists, and held against known answers."""
 
 import io
 import subprocess
