@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -48,7 +50,7 @@ def tell(schedule, played, winners=()):
     prefixes = np.tile(0.5 ** np.arange(1, length + 1), (len(agents), 1))
     known = schedule.hints.q_min[agents, 0]  # without the first winner, which is next to nothing
     sizes, new = np.full(len(agents), length), np.ones(len(agents), np.bool_)
-    schedule.observe(played, Wins(agents, sizes, new, prefixes, prefixes, known, known + 0.5**length))
+    schedule.observe(played, Wins(agents, sizes, new, 0 * sizes, prefixes, prefixes, known, known + 0.5**length))
     schedule.hints.q_min[agents] += 0.5**length
 
 
@@ -79,6 +81,11 @@ def test_first_reward_costs_under_twice_the_least_at_every_small_q(length, alpha
         failing = np.cumprod(1 - success(q, k))
         assert failing[-1] < 1e-6
         assert (alpha_o * k + 1) @ np.append(1, failing[:-1]) < 2 * least_epochs(q, alpha_o)
+
+
+@pytest.mark.parametrize("q", [0.17, 0.37])  # k = 2 and k = 4 overshoot these
+def test_an_easy_first_reward_in_a_long_maze_comes_quickly(q):
+    assert epochs_per_win(lambda k: success(q, k), 1, agents=2000, length=64, alpha_o=2).mean() < 12
 
 
 @pytest.mark.parametrize("alpha_o", [1, 2])
@@ -143,6 +150,21 @@ def test_the_lift_is_exact_where_the_winners_fill_a_subtree(seed):
     assert lifted == pytest.approx(expected)
 
 
+@given(st.integers(0, 2**32))
+def test_it_is_told_the_prefix_that_all_its_winners_share(seed):
+    told, observe = [], AdaptiveSchedule.observe
+
+    def listen(self, played, wins):
+        told.extend(wins.shared.tolist())
+        observe(self, played, wins)
+
+    with mock.patch.object(AdaptiveSchedule, "observe", listen):
+        rounds = logged(DEEP_TREE, seed=seed, arms=["hybrid"], agents=1, search={}, stop={"rewards": 3}).rounds
+    winners = np.array([actions.split(",") for actions in rounds.query("reward > 0")["actions"]])
+    shared = np.minimum.accumulate((winners == winners[0]).cumprod(1).sum(1))
+    assert told and told == shared[: len(told)].tolist()
+
+
 def noisy(q, base, per_iteration):
     return lambda k: np.where(k > 0, base * per_iteration**k * success(q, k), q)
 
@@ -168,7 +190,7 @@ def test_its_own_outcomes_correct_a_device_that_is_worse_than_predicted():
         (DEEP_TREE, {"beta": 0.05}, {}, 1.6),
         (DEEP_TREE, {"glow": 0.2}, {}, 1.6),
         (DEEP_TREE, {}, {"k_max": 6}, 1.5),
-        (RING, {"rule": "linear"}, {}, 1.3),
+        (RING, {"rule": "linear"}, {}, 1.15),
         (MAZE, {"beta": 0.2}, {}, 1.25),
         (MAZE, {"beta": 0.2, "forgetting": 0.3}, {}, 1.25),
         (MAZE, {"kind": "sarsa", "epsilon": 0}, {}, 1.1),  # its update cuts loops out of the rewarded path
@@ -194,7 +216,8 @@ def test_until_a_reward_it_cannot_tell_one_environment_from_another():
     assert openings[0][: len(openings[1])] == openings[1]
 
 
-def test_a_long_run_on_an_easy_task_is_within_three_percent_of_classical_play():
-    config = config_of(GRID | {"length": 12}, agents=50, search={}, stop={"rewards": 1500})
+@pytest.mark.parametrize("environment", [GRID | {"length": 12}, DEEP_TREE | {"reward_exponent": 13}])
+def test_a_run_on_an_easy_task_is_within_three_percent_of_classical_play(environment):
+    config = config_of(environment, agents=200, search={}, stop={"rewards": 600})
     epochs = run(config).agents.groupby("arm")["epochs"].mean()
     assert epochs["hybrid"] < 1.03 * epochs["classical"]

@@ -24,12 +24,16 @@ from qrl_qiskit.rounds import Requests
 
 # Standard deviations added to E[success] once there has been a reward. Without them an agent can keep to a k that wins
 # often but overshoots, since its outcomes fit a smaller Q just as well.
-OPTIMISM = 0.3
+OPTIMISM = 0.35
 MOST_UNCHECKED = 50  # epochs without a classical round, whatever the belief says: it costs at most 2%
 
 
 class AdaptiveSchedule(Schedule):
     """Takes the k that maximises E[success] / (α_o·k + 1). It learns Q from its own rounds, and is never told it."""
+
+    def __init__(self, hints: Hints) -> None:
+        super().__init__(hints)
+        self._table = grid(hints.epochs_per_iteration)
 
     @cached_property
     def _beliefs(self) -> Beliefs:
@@ -37,12 +41,14 @@ class AdaptiveSchedule(Schedule):
         return no_beliefs(self.hints)
 
     def choose(self, requests: Requests) -> None:
-        _choose(requests, self.hints, self._beliefs, grid(), np.empty_like(self._beliefs.weights[0, 0, ::KINSHIPS]))
+        _choose(
+            requests, self.hints, self._beliefs, self._table, np.empty_like(self._beliefs.weights[0, 0, ::KINSHIPS])
+        )
 
     def observe(self, played: Requests, wins: Wins) -> None:
         win_of = np.full(len(self.hints.q_min), -1)
         win_of[wins.agents] = np.arange(len(wins.agents))
-        _observe(played, wins, win_of, self.hints, self._beliefs, grid(), scratch_for(self._beliefs))
+        _observe(played, wins, win_of, self.hints, self._beliefs, self._table, scratch_for(self._beliefs))
 
     def restart(self, agents: Ints) -> None:
         self._beliefs.cells[agents] = 0
@@ -116,7 +122,7 @@ def _worth_checking(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weig
 
     G is periodic, so amplified rounds may never tell: G(3/4, 2) = G(0.043, 2). The round is worth the chance that it
     wins under a high Q, times the epochs that amplification will then have wasted since the last one. The factor
-    2·α_o² for the epochs still to come is empirical.
+    2.5·α_o for the epochs still to come is empirical.
     """
     epochs = at.epochs_per_iteration * min(table.k[best], at.k_max) + 1
     q, success, waste = table.success[0, at.shift, at.low :], table.success[best, at.shift, at.low :], 0.0
@@ -124,4 +130,4 @@ def _worth_checking(beliefs: Beliefs, table: Grid, at: Situation, marginal: Weig
         for i in range(max(HIGH_CELL - at.low, 0), beliefs.cells[at.slot, at.short]):
             waste += marginal[severity, i] * max(q[i] - success[i] / epochs, 0.0)
     unchecked = beliefs.unchecked[at.slot, at.short]
-    return waste * (unchecked + epochs) * 2 * at.epochs_per_iteration**2 > price
+    return waste * (unchecked + epochs) * 2.5 * at.epochs_per_iteration > price

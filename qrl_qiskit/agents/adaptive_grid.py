@@ -43,7 +43,7 @@ class Grid(NamedTuple):
 
 
 @cache
-def grid() -> Grid:
+def grid(epochs_per_iteration: int) -> Grid:
     powers = np.arange(math.ceil(math.log(limits.K, K_SPACING)) + 1)
     k = np.unique(np.append(0, np.rint(K_SPACING**powers))).astype(np.int64)
     cells = np.arange(CELLS) + np.arange(SHIFTS)[:, None] / SHIFTS
@@ -52,9 +52,10 @@ def grid() -> Grid:
     # G is averaged from the cell below to the one above: where it swings many times in between, a sample is noise.
     contrast = np.sinc((2 * amplifying + 1) * (above - below) / np.pi)
     success = np.concatenate([q[None], 0.5 + contrast * (amplified(q, amplifying) - 0.5)])
-    # Per unit of log Q: level from 0.005 to about 0.1, above which few tasks start. The √Q below holds the growth of k
+    # Per unit of log Q: level from 0.004 to about 0.1, above which few tasks start. The √Q below holds the growth of k
     # to about 1.6 a failure; any faster, and the cost of a search has a heavy tail.
-    prior = np.sqrt(q / (q + 0.005)) * ((1 - q) ** 8 + 0.02 * (1 - q))
+    falloff = 8 if epochs_per_iteration == 1 else 4.5  # a dearer iteration makes overshooting dearer
+    prior = np.sqrt(q / (q + 0.004)) * ((1 - q) ** falloff + 0.08 * (1 - q) ** 0.7)
     return Grid(k, success.astype(np.float32), prior.astype(np.float32), (1 - q).astype(np.float32))
 
 

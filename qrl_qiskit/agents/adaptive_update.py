@@ -3,6 +3,7 @@
 It knows what became of the winners that it has found. The others are tracked as `rest`, their odds against the losers.
 If they fill the subtree under one of the rewarded sequence's prefixes, they gain what that subtree gained: its lift.
 If they lie anywhere, they gain nothing. The three kinships of a belief stand for lift^0, lift^½ and lift^1.
+Winners that fill a subtree also share its prefix, so under that kinship each new one tells how large Q is.
 """
 
 from typing import NamedTuple
@@ -23,7 +24,8 @@ from qrl_qiskit.agents.schedules import Hints, Wins
 from qrl_qiskit.automaton import Floats
 
 KINSHIP_DRIFT = 0.05  # the chance, at each reward, that the kinship is drawn afresh
-SURPRISE = 3e-4  # the least odds, at each reward, that Q goes anywhere at all
+SURPRISE = 2.5e-3  # the least odds, at each reward, that Q goes anywhere at all
+STRAY = 0.1  # the chance that a new winner lies anywhere, though the others fill a subtree
 _ODDS_RATIOS = 2 ** (np.arange(CELLS + 1) / CELLS_PER_OCTAVE)
 _INVERSE_GAPS = 1 / np.diff(_ODDS_RATIOS)
 _TINY = 1e-30
@@ -33,13 +35,15 @@ class Scratch(NamedTuple):
     """Working space, by cell."""
 
     likelihood: Floats
+    closeness: Floats
     rest: Floats
     lifted: Floats
     moved: Weights
 
 
 def scratch_for(beliefs: Beliefs) -> Scratch:
-    return Scratch(np.empty(CELLS), np.empty(CELLS), np.empty(CELLS), np.empty_like(beliefs.weights[0, 0]))
+    likelihood, closeness, rest, lifted = np.empty((4, CELLS))
+    return Scratch(likelihood, closeness, rest, lifted, np.empty_like(beliefs.weights[0, 0]))
 
 
 @vector_helper
@@ -62,6 +66,9 @@ def follow_update(beliefs: Beliefs, table: Grid, hints: Hints, wins: Wins, win: 
             updated = (known + new * before[-1]) * gain
         weights, rest = beliefs.weights[agent, short], scratch.rest[:cells]
         _weigh_winner(bounded(known), before[-1], fits, first, new, scratch.likelihood, rest)
+        shared = wins.shared[win]
+        subtree = before[shared - 1] if shared else 1.0
+        _weigh_closeness(bounded(known), subtree, new and shared < size and not first, scratch.closeness[:cells])
         lift(before, after, rest, scratch.lifted)
         shift, low = place(updated)
         beliefs.cells[agent, short] = CELLS - low
@@ -101,6 +108,20 @@ def _weigh_winner(
 
 
 @vector_helper
+def _weigh_closeness(known: float, subtree: float, telling: bool, closeness: Floats) -> None:
+    """How much likelier this winner is if the winners fill a subtree than if they lie anywhere.
+
+    `subtree` is the probability of the smallest one that holds all those found, so a much smaller Q cannot fill it.
+    """
+    for i in range(len(closeness)):
+        odds = known / (1 - known) * _ODDS_RATIOS[i]
+        q = odds / (1 + odds)
+        fills = min(q / (0.75 * subtree), 1.0) ** 2
+        narrowing = (1 - known) / max(q - known, subtree - known, _TINY)
+        closeness[i] = STRAY + (1 - STRAY) * fills * narrowing if telling else 1.0
+
+
+@vector_helper
 def lift(before: Floats, after: Floats, rest: Floats, lifted: Floats) -> None:
     """For each of the rising odds `rest`, the new odds of a subtree of that size round the rewarded sequence.
 
@@ -133,7 +154,7 @@ def _move(weights: Weights, scratch: Scratch, cells: int, known: float, new_cell
             ratio = min(1 + odds / known, top)
             while _ODDS_RATIOS[cell + 1] <= ratio:
                 cell += 1
-            weight = source[i] * scratch.likelihood[i]
+            weight = source[i] * scratch.likelihood[i] * (scratch.closeness[i] if kinship == 2 else 1.0)
             upper = weight * max(ratio - _ODDS_RATIOS[cell], 0.0) * _INVERSE_GAPS[cell]
             moved[cell] += weight - upper
             moved[cell + 1] += upper

@@ -32,10 +32,11 @@ class Found:
         agents, room = rewarded.agents, self._branches.shape[1]
         before, after = np.zeros((2, len(agents), longest))
         new, known_before = np.zeros(len(agents), np.bool_), self.probability[agents, 0]
-        _insert(self._branches, self._sizes, policies, rewarded, new, before, after)
+        shared = np.zeros(len(agents), np.int64)
+        _insert(self._branches, self._sizes, policies, rewarded, new, shared, before, after)
         scratch = np.empty(room, np.int64), np.ones(room)
         _weigh(self._branches, self._sizes, policies, searching, self.short_length, self.probability, *scratch)
-        return Wins(agents, rewarded.size, new, before, after, known_before, self.probability[agents, 0])
+        return Wins(agents, rewarded.size, new, shared, before, after, known_before, self.probability[agents, 0])
 
 
 @kernel
@@ -45,6 +46,7 @@ def _insert(
     policies: Policies,
     epochs: Epochs,
     new: NDArray[np.bool_],
+    shared: Ints,
     before: Floats,
     after: Floats,
 ) -> None:
@@ -65,6 +67,8 @@ def _insert(
                 branch["parent"], branch["action"], branch["depth"] = parent, action, t + 1
                 branch["sibling"] = branches[agent, parent]["child"]
                 branches[agent, parent]["child"] = index
+            only_child = branches[agent, parent]["child"] == index and not branches[agent, index]["sibling"]
+            shared[i] += only_child and shared[i] == t
             parent = index
 
 

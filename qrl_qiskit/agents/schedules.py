@@ -31,6 +31,7 @@ class Wins(NamedTuple):
     agents: Ints
     size: Ints  # the actions up to and including the rewarded one
     new: NDArray[np.bool_]  # whether the agent had not found this prefix before
+    shared: Ints  # the first actions on which all found prefixes agree, this one included
     before: Floats  # [i, t]: the old policy's probability of the first t + 1 actions, for t < size[i]
     after: Floats  # the same under the updated policy
     known_before: Floats  # the old policy's probability of the prefixes found earlier; 0 at the first reward
