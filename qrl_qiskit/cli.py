@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qrl_qiskit.errors import InputError, Paused, QrlError
+from qrl_qiskit.errors import InputError, Paused, QrlError, interruptible
 
 if TYPE_CHECKING:
     from qrl_qiskit.config import Config
@@ -19,6 +19,7 @@ PATH = click.Path(path_type=Path)
 
 
 class Commands(click.Group):
+    @interruptible()
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -1,7 +1,8 @@
 """The failures that users are meant to read. Anything else is a bug."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class QrlError(Exception):
@@ -14,6 +15,20 @@ class InputError(QrlError, ValueError):
 
 class Paused(QrlError):
     """The backend cannot go on for now. The run keeps its results so far, and the same command resumes it."""
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Numba wraps a Ctrl-C in SystemErrors if it comes while a kernel returns an array. This unwraps it."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 def choices(given: str, allowed: Iterable[str]) -> str:

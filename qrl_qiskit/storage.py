@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from qrl_qiskit.errors import QrlError
+from qrl_qiskit.errors import InputError, QrlError
 
 
 @contextmanager
@@ -23,5 +23,9 @@ def whole_file(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"cannot write {path}: one of its folders is a file") from None
+    except IsADirectoryError:
+        raise InputError(f"cannot write {path}: it is a folder") from None
     except OSError as error:
         raise QrlError(f"cannot write {path}: {error.strerror}. Put that right, and run the same command") from error

@@ -49,6 +49,37 @@ def test_bad_arguments_exit_with_2(words, message):
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("words", [("run", example("grid"), "--out"), ("compile", example("grid"), "-o")])
+def test_a_path_through_a_file_exits_with_2(words, tmp_path):
+    (tmp_path / "file").touch()
+    result = qrl(*words, tmp_path / "file/round.qasm")
+    assert (result.exit_code, "one of its folders is a file" in result.stderr) == (2, True)
+
+
+def test_an_interrupt_that_numba_wraps_is_still_an_interrupt(tmp_path, monkeypatch):
+    def interrupted_kernel(*_):
+        inner = SystemError()
+        inner.__cause__ = KeyboardInterrupt()
+        raise SystemError from inner
+
+    monkeypatch.setattr("qrl_qiskit.experiments.runner.train_blocks", interrupted_kernel)
+    result = qrl("run", example("grid"), "--out", tmp_path)
+    assert (result.exit_code, "The same command resumes" in result.stderr) == (1, True)
+
+
+def test_the_costs_of_an_alternating_round_add_up():
+    config = Config.load(example("grid"), {"environment.length": 4, "search.lengths": "alternating"})
+    compiled = CompiledRound(config, k=2)
+    gates = compiled.costs().set_index("block")["two_qubit_gates"]
+    assert gates["full"] == gates["prepare"] + gates["short oracle"] + gates["oracle"] + 2 * gates["reflection"]
+    assert {"U_Env, kickback, 3 steps", "U_Env, kickback"} <= compiled.diagram().count_ops().keys()
+
+
+def test_a_device_can_be_given_by_name():
+    config = Config.load(example("tree"), {"environment.layers": 3, "environment.reward_exponent": 0})
+    assert CompiledRound(config, device="fake_manila").circuit().num_qubits == 5
+
+
 def test_init_lists_the_examples_and_copies_one_with_its_map(tmp_path):
     assert "frozen_lake" in qrl("init").stdout
     assert qrl("init", "walls", "--to", tmp_path).exit_code == 0

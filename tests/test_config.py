@@ -5,10 +5,11 @@ from twin import GRID, TREE, config_of
 
 from qrl_qiskit import Config, InputError, run
 from qrl_qiskit.cli import main
-from qrl_qiskit.config.files import overridden
+from qrl_qiskit.config.files import overridden, parse_override
 from qrl_qiskit.examples import example, examples
 
 TABLE = {"kind": "table", "transitions": [[0, 1], [1, 1]], "rewards": [[0, 1], [0, 0]], "length": 2}
+SOFT = {"kind": "sarsa", "rule": "softmax", "beta": 0.1}
 CLEAN = 'seed = 3\n[environment]\nkind = "grid"\nmap_file = "maze.txt"\nlength = 4\n[stop]\nrewards = 1\n'
 
 
@@ -47,6 +48,11 @@ CLEAN = 'seed = 3\n[environment]\nkind = "grid"\nmap_file = "maze.txt"\nlength =
         (TREE, {"search": {"k": 3}}, ["k = 3", '"fixed"']),
         (TREE, {"search.schedule": ":S"}, ["names no class"]),
         (TREE, {"learner.kind": "sarsa", "stop": {"win_probability": 0.9}}, ["epsilon = 0.1", f"{0.95**4:.4g}"]),
+        (TREE, {"learner.forgetting": 0.8, "stop": {"win_probability": 0.9}}, [f"{(1 + np.exp(-1)) ** -4:.4g}"]),
+        (GRID, {"learner": SOFT, "stop": {"win_probability": 0.5}}, ["beta = 0.1", "cannot be reached"]),
+        (TREE, {"learner.beta": 1e308}, ["1e+308", "equal to 1e+100"]),
+        (TREE, {"backend.max_qpu_seconds": float("nan")}, ["max_qpu_seconds = nan"]),
+        (TREE, {"backend.session": True, "backend.wait": False}, ["needs wait = true"]),
         (TABLE, {"environment.rewards": [[0, 1e200], [0, 0]]}, ["1e+200", "1e+100"]),
         (GRID, {"environment.length": 2}, ["length = 2", "shortest length that can is 3"]),
         (GRID, {"environment.alpha_o": 1}, ["alpha_o = 1", "percepts"]),
@@ -100,6 +106,28 @@ def test_an_unreadable_config_exits_with_2(content, words, tmp_path):
     (tmp_path / "config.toml").write_bytes(content)
     result = CliRunner().invoke(main, ["run", str(tmp_path / "config.toml"), "--out", str(tmp_path / "out")])
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+def test_pythons_spelling_of_false_is_not_a_string():
+    assert parse_override("environment.options.is_slippery=False") == ("environment.options.is_slippery", False)
+
+
+def test_an_infinite_option_is_passed_on_and_the_run_resumes(tmp_path):
+    seen = []
+
+    class Careful:
+        def __init__(self, patience):
+            seen.append(patience)
+
+        def choose(self, situation):
+            return 0
+
+        def observe(self, k, won):
+            pass
+
+    config = config_of(agents=2, search={"schedule": Careful, "options": {"patience": np.inf}}, run={"workers": 1})
+    assert run(config, tmp_path).agents.equals(run(config, tmp_path).agents)
+    assert set(seen) == {np.inf}
 
 
 def test_the_path_of_a_tree_is_drawn_from_the_seed():

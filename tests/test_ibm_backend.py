@@ -191,12 +191,6 @@ def test_a_job_counts_at_its_reservation_until_its_accounting_is_final(server, t
     assert measure(tmp_path, 2, max_qpu_seconds=9) == server.device.shots
 
 
-@pytest.mark.parametrize("options", [{"max_qpu_seconds": float("nan")}, {"session": True, "wait": False}])
-def test_settings_that_cannot_work_are_refused(server, tmp_path, options):
-    with pytest.raises(InputError, match=next(iter(options))):
-        backend(tmp_path, **options)
-
-
 def test_submit_and_leave(server, tmp_path):
     server.queueing = True
     for _ in range(2):

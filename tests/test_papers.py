@@ -94,6 +94,12 @@ def test_theorem_2_fails_without_amplification(monkeypatch):
     assert "Theorem 2 is exceeded" in repr(results)
 
 
+def test_theorem_2_is_not_claimed_for_the_adaptive_schedule():
+    easy = {"environment.reward_exponent": 10, "backend.kind": "exact"}
+    assert "not proved for `adaptive`" in (printed := repr(shipped("tree", 100, easy)))
+    assert "exceeded" not in printed
+
+
 def test_theorem_3_holds_and_equation_27_predicts_the_time():
     results = shipped("theorem3", 300, {"environment.layers": 16, "sweep.search.k_max": [2, 8, 35]})
     *limited, unlimited = arms_of(results)

@@ -93,7 +93,7 @@ def test_a_run_with_no_end_is_rehearsed_only_while_it_sends_jobs(small):
 
 def test_a_run_that_outlasts_the_rehearsal_is_promised_no_cap(small, monkeypatch):
     monkeypatch.setattr(forecast, "HORIZON", 100)
-    (device,) = plan(small.with_values({"learner.forgetting": 0.5, "stop.win_probability": 0.9})).devices.itertuples()
+    (device,) = plan(small.with_values({"learner.beta": 1e-6, "stop.win_probability": 0.9})).devices.itertuples()
     assert device.cut_off and "not every agent stops within 100 epochs" in device.verdict
     assert "enough" not in device.verdict
 

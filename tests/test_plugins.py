@@ -79,6 +79,7 @@ def test_a_file_beside_the_config_can_import_its_neighbours(reference, tmp_path)
     ("tables", "message"),
     [
         ({"learner": {"kind": Wrong}}, "none negative"),
+        ({"learner": {"kind": type("Mute", (Flat,), {"probabilities": lambda self, node: None})}}, "returned None"),
         ({"learner": {"kind": Flat, "options": {"rate": 1}}}, "rate"),
         ({"search": {"schedule": Flat}}, "no method choose"),
     ],

@@ -119,7 +119,7 @@ def test_runs_stand_side_by_side_and_unfinished_agents_are_marked(folder, tmp_pa
     row = page.row(f"classical ({two})", "exact")
     assert int(row[1]) == (~cut.agents.query("arm == 'classical'")["finished"]).sum() > 0
     assert row[2].startswith("≥") and not page.row(f"classical ({one})", "exact")[2].startswith("≥")
-    assert [row for row in page.marked if len(row) == 3] == [["agents", "200", "20"], ["stop.epochs", "", "25"]]
+    assert [row for row in page.marked if len(row) == 3] == [["agents", "200", "20"], ["stop.epochs", "10000000", "25"]]
     assert [row[0] for row in page.rows if "Theorem 2" in row] == [f"hybrid ({one})"]
     assert {f"hybrid ({one})", f"hybrid ({two})"} <= set(page.labels())
 

@@ -59,6 +59,8 @@ class CustomLearner:
 
 def _normalised(rows: list[Sequence[float]], actions: int, name: str) -> np.ndarray:
     for node, row in enumerate(rows):
+        if not isinstance(row, Sequence | np.ndarray):
+            raise InputError(f"{name}.probabilities({node}) returned {row!r}: it must give a list of {actions} weights")
         if len(row) != actions or not (min(row) >= 0 and 0 < sum(row) < np.inf):
             raise InputError(
                 f"{name}.probabilities({node}) returned {list(row)}: "

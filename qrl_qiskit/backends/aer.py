@@ -11,7 +11,7 @@ from qiskit_aer import AerError, AerSimulator
 
 from qrl_qiskit.automaton import Ints
 from qrl_qiskit.backends.sparse import USE_EXACT, sparse_bytes
-from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, misread, width
+from qrl_qiskit.backends.stepping import ByIdentity, Chain, Outcomes, SteppingBackend, misread
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import Noise
 from qrl_qiskit.errors import InputError, QrlError
@@ -43,7 +43,7 @@ class AerBackend(SteppingBackend[Complexes]):
 
     def check_fits(self, round_: Round) -> None:
         program = self.compiler.program(round_)
-        qubits = program.prepare.num_qubits if self._steps else width(program)
+        qubits = program.prepare.num_qubits if self._steps else len(program.busy_qubits())
         entries = {"statevector": COPIES * 2**qubits, "density_matrix": 4**qubits}.get(self._method, 0)
         if not fits(16 * entries):
             fix = 'Use [backend] kind = "sparse"' if fits(sparse_bytes(round_)) else USE_EXACT

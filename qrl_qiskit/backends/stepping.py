@@ -70,13 +70,6 @@ class ByIdentity:
         return self._entries[id(block)][1]
 
 
-def width(program: Program) -> int:
-    """The qubits that a round uses, out of all those of a device."""
-    blocks = {id(block): block for block in (program.prepare, *itertools.chain(*program.steps))}
-    busy = {qubit for block in blocks.values() for item in block.data for qubit in item.qubits}
-    return len(busy | {program.prepare.qubits[index] for index in program.measured})
-
-
 def misread(chances: Floats, seeds: Seeds) -> Ints:
     """For each shot, the bits of the action register that its readout flips."""
     draws = np.array([np.random.default_rng([seed, READOUT]).random(len(chances)) for seed in seeds.tolist()])

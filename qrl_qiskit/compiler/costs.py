@@ -30,9 +30,11 @@ def circuit_cost(name: str, circuit: QuantumCircuit) -> Cost:
     return Cost(name, len(busy), gates, max(depths.values(), default=0))
 
 
-def block_costs(program: Program) -> list[Cost]:
+def block_costs(program: Program, alternating: bool = False) -> list[Cost]:
     """The preparation, the last iteration's oracle and reflection (if k ≥ 1), and the whole round."""
     blocks = {"prepare": program.prepare}
+    if alternating:
+        blocks["short oracle"] = program.steps[0].oracle
     if program.steps:
         blocks |= program.steps[-1]._asdict()
     return [circuit_cost(name, block) for name, block in (blocks | {"full": program.circuit()}).items()]

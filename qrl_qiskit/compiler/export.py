@@ -77,13 +77,14 @@ def diagram(compiler: LogicalCompiler, round_: Round) -> QuantumCircuit:
         busy = {qubit for item in step.oracle.data for qubit in item.qubits}
         seen = action[: length * round_.policy.bits]
         seen += [qubit for qubit in circuit.qubits[action.size :] if qubit in busy]
+        detail = f", {length} steps" * (length < round_.policy.length) + _angle(oracle_phase)
         circuit.barrier()
         if compiler.form == "epochs":
-            box(f"U_Env, kickback{_angle(oracle_phase)}", seen)
+            box(f"U_Env, kickback{detail}", seen)
             circuit.barrier()
             box("Uncompute epoch", seen)
         else:
-            box(f"Oracle O_E{_angle(oracle_phase)}", seen)
+            box(f"Oracle O_E{detail}", seen)
         circuit.barrier()
         box(f"Reflection R{_angle(reflection_phase)}", action[:])
     circuit.add_register(actions := ClassicalRegister(action.size, "actions"))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Qubit
 
 from qrl_qiskit.rounds import Round
 
@@ -29,13 +30,16 @@ class Program:
     steps: tuple[Step, ...]
     measured: tuple[int, ...]
 
+    def busy_qubits(self) -> list[Qubit]:
+        """Those that the round uses, out of all those of a device."""
+        blocks = {id(block): block for block in (self.prepare, *(block for step in self.steps for block in step))}
+        busy = {qubit for block in blocks.values() for item in block.data for qubit in item.qubits}
+        return [qubit for index, qubit in enumerate(self.prepare.qubits) if qubit in busy or index in self.measured]
+
     def circuit(self) -> QuantumCircuit:
         """The whole round, with each oracle call fenced."""
         circuit = self.prepare.copy()
-        blocks = {id(block): block for block in (self.prepare, *(block for step in self.steps for block in step))}
-        busy = {qubit for block in blocks.values() for item in block.data for qubit in item.qubits}
-        busy |= {circuit.qubits[index] for index in self.measured}
-        fenced = [qubit for qubit in circuit.qubits if qubit in busy]  # a device's other qubits stay out of it
+        fenced = self.busy_qubits()
         for oracle, reflection in self.steps:
             circuit.barrier(fenced)
             circuit.compose(oracle, inplace=True)

@@ -39,6 +39,8 @@ class BackendTable(Table):
             raise ValueError('kind = "ibm" needs a real device, such as device = "ibm_boston". Fakes run on "auto"')
         if self.kind == "ibm" and self.max_qpu_seconds is None:
             raise ValueError('kind = "ibm" needs max_qpu_seconds, the most QPU time that this run may ever use')
+        if self.session and not self.wait:
+            raise ValueError("session = true needs wait = true: a session ends when the command does")
         return self
 
 

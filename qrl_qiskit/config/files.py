@@ -1,6 +1,7 @@
 """Reads config and map files, and applies overrides."""
 
 import copy
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,6 +35,8 @@ def parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {text} is not allowed: write table.key=value")
+    if value.strip() in ("True", "False"):  # as a string, Python's False would count as true
+        value = value.lower()
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
@@ -73,8 +76,10 @@ def plain(value: Any, name_others: bool = False) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain(item, name_others) for item in value]
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        return plain(value.tolist(), name_others) if name_others else value.tolist()
     if isinstance(value, Path):
+        return str(value)
+    if name_others and isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if not name_others or isinstance(value, str | int | float | None):
         return value

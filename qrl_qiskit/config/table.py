@@ -37,4 +37,6 @@ class Table(BaseModel):
             return f"{given}: there is no such key. {choices(str(key), cls.model_fields)}"
         if problem["type"] == "value_error":
             return f"{given} is not allowed: {problem['ctx']['error']}"
+        if problem["type"] == "less_than_equal" and isinstance(most := problem["ctx"]["le"], float):
+            return f"{given} is not allowed: it should be less than or equal to {most:g}"
         return f"{given} is not allowed: {problem['msg'].replace('Input', 'it', 1)}"

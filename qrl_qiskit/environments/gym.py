@@ -199,10 +199,10 @@ class Gymnasium:
         env = self._env.unwrapped
         values = {name: option.default for name, option in inspect.signature(type(env)).parameters.items()}
         values |= env.spec.kwargs if env.spec else {}
-        if switches := [f"{name} = false" for name in RANDOM_OPTIONS if values.get(name)]:
-            raise InputError(
-                f"{self._id} is not deterministic: {evidence}. Add {' and '.join(switches)} to environment.options"
-            )
+        if switches := [name for name in RANDOM_OPTIONS if values.get(name)]:
+            fix = " and ".join(f"{name} = false" for name in switches)
+            quoted = ", with no quotes" * any(isinstance(values[name], str) for name in switches)
+            raise InputError(f"{self._id} is not deterministic: {evidence}. Add {fix} to environment.options{quoted}")
         raise InputError(
             f"{self._id} is not deterministic, or its observation is not its whole state: {evidence}. Turn its chance "
             "off in environment.options, keep length within its own time limit, or write it as a class with `percept`"

@@ -47,6 +47,10 @@ def bounds(config: Config, q_range: tuple[float, float], classical: dict[str, An
     epochs, rewards = classical["epochs"], classical["rewards"]
     ends = [(max(time, 0), max(count, 0)) for time, count in zip(epochs["interval"], rewards["interval"], strict=True)]
     return {
-        name: {"epochs": formula(epochs["mean"], rewards["mean"]), "interval": [formula(*end) for end in ends]}
+        name: {
+            "epochs": formula(epochs["mean"], rewards["mean"]),
+            "interval": [formula(*end) for end in ends],
+            "proved": schedule != "adaptive",
+        }
         for name, formula in formulas.items()
     }

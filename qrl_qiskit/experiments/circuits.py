@@ -64,8 +64,11 @@ def round_costs(compiler: Compiler, round_: Round) -> list[dict[str, Any]]:
     """A row per block, all-to-all and, for a device's compiler, routed."""
     logical = getattr(compiler, "logical", compiler)
     stages = {"all-to-all": logical} | ({} if logical is compiler else {"routed": compiler})
+    alternating = len({iteration.length for iteration in round_.iterations()}) > 1
     return [
-        {"stage": stage, **cost._asdict()} for stage, c in stages.items() for cost in block_costs(c.program(round_))
+        {"stage": stage, **cost._asdict()}
+        for stage, each in stages.items()
+        for cost in block_costs(each.program(round_), alternating)
     ]
 
 
@@ -86,10 +89,12 @@ def circuit_backend(task: Task, compiler: Compiler, target: Target | None, folde
 class CompiledRound:
     """One round of a config's agent: k iterations, after it has learned from the `rewarded` action sequences.
 
-    `device` takes the place of the config's, and may be any Qiskit backend.
+    `device` takes the place of the config's, and may be a name or any Qiskit backend.
     """
 
-    def __init__(self, config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | None = None) -> None:
+    def __init__(
+        self, config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | str | None = None
+    ) -> None:
         if not isinstance(k, int | np.integer) or not 0 <= k <= limits.COMPILED_K:
             raise InputError(f"k = {k} is not allowed: use a whole number from 0 to {limits.COMPILED_K:,}")
         self.task = Task(as_config(config))
@@ -100,7 +105,10 @@ class CompiledRound:
 
     @cached_property
     def target(self) -> Target | None:
-        return self._device.target if self._device else device_target(self.task.config.backend)
+        table = self.task.config.backend
+        if isinstance(self._device, str):
+            return device_target(BackendTable(device=self._device, instance=table.instance))
+        return self._device.target if self._device else device_target(table)
 
     @cached_property
     def logical(self) -> Program:

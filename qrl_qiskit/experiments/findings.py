@@ -1,6 +1,7 @@
 """What a run's comparisons show, in sentences."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from qrl_qiskit.experiments.bounds import NAMES
@@ -26,8 +27,9 @@ def findings(summary: dict[str, Any]) -> list[str]:
 
 
 def _bounds(arms: list[Arm], where: str) -> Iterator[str]:
-    for name, title in NAMES.items():
+    for (name, title), proved in product(NAMES.items(), (True, False)):
         pairs = [(arm["epochs"], arm["bounds"][name]) for arm in arms if name in arm.get("bounds", ())]
+        pairs = [(time, bound) for time, bound in pairs if bound["proved"] is proved]
         if not pairs:
             continue
         shares = sorted(time["mean"] / bound["epochs"] for time, bound in pairs)
@@ -35,6 +37,9 @@ def _bounds(arms: list[Arm], where: str) -> Iterator[str]:
         value = f" of {number(pairs[0][1]['epochs'])} epochs" if len(pairs) == 1 else f", in {len(pairs)} settings"
         if name == "equation_27":
             yield f"The hybrid time{where} is {share} times the estimate of {title}{value}."
+            continue
+        if not proved:
+            yield f"The hybrid time{where} is {share} of {title}'s bound{value}, which is not proved for `adaptive`."
             continue
         verdict = "holds" if shares[-1] <= 1 else "holds within the intervals"
         if any(time["interval"][0] > bound["interval"][1] for time, bound in pairs):

@@ -60,6 +60,8 @@ class RunFolder:
             lock = FileLock(self.path / ".lock", blocking=False).acquire()
         except Timeout:
             raise QrlError(f"another process is running in {self.path}: wait for it, or use another folder") from None
+        except NotADirectoryError:
+            raise InputError(f"cannot use {self.path} as a run folder: one of its folders is a file") from None
         except OSError as error:
             raise QrlError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
         with lock:

@@ -118,6 +118,8 @@ def plan(config: ConfigLike, devices: Sequence[str] | str = ()) -> Plan:
     notes = ["Success is per round, and k = 0 is classical play. Gain is in wins per epoch."]
     notes += ["Predictions come from calibration data: by simulation, or by a formula where marked with ~."]
     notes += ["They leave out crosstalk, leakage and drift."]
+    if config.search.lengths != "fixed":
+        notes += ["The table and k_max are for the full length. The forecast counts the shorter rounds too."]
     notes += ["A session is billed by wall time, so it costs more than these seconds."] * config.backend.session
     notes += ["This is for a hybrid arm, which the config lacks."] * {*config.arms}.isdisjoint(QUANTUM_ARMS)
     notes += [f"This is the first of the sweep's {len(config.settings)} settings."] * (len(config.settings) > 1)
@@ -181,8 +183,10 @@ def _verdict(config: Config, expected: forecast.Forecast, speed_up: float, best_
     gain, found = speed_up, f"The agents should learn in {speed_up:.1f}x fewer epochs than classical ones"
     if math.isnan(speed_up):
         gain, found = best_gain, f"The best round wins {best_gain:.1f}x as often per epoch as classical play"
-    elif speed_up < WORTH:
+    elif speed_up < 1:
         found = f"The agents would need {1 / speed_up:.2f}x the epochs of classical ones"
+    elif speed_up < WORTH:
+        found = f"The agents would save {1 - 1 / speed_up:.0%} of the epochs, which is within the model's error"
     if gain < WORTH:
         return f"not worth the QPU time. {found}."
     cap = config.backend.max_qpu_seconds

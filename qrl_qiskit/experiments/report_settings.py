@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from qrl_qiskit.config.agents import DEFAULT_EPOCHS
 from qrl_qiskit.config.environments import KINDS
 from qrl_qiskit.config.files import flattened
 from qrl_qiskit.experiments.report_parts import Comparison, Parts, Picture, Table
@@ -61,10 +62,14 @@ def _values(results: Results) -> dict[str, list[str]]:
     """By dotted key, the distinct values among a run's settings."""
     values: dict[str, dict[str, None]] = {}
     for setting in results.manifest["settings"]:
-        for key, value in flattened(setting["config"]).items():
+        for key, value in flattened(_with_epoch_limit(setting["config"])).items():
             if not key.startswith(PRIVATE):
                 values.setdefault(key, {})[_text(key, value)] = None
     return {key: list(texts) for key, texts in values.items()}
+
+
+def _with_epoch_limit(config: dict[str, Any]) -> dict[str, Any]:
+    return config | {"stop": {"epochs": DEFAULT_EPOCHS} | config["stop"]}
 
 
 def _text(key: str, value: Any) -> str:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from qrl_qiskit.config import Config
 from qrl_qiskit.config.experiment import ConfigLike, as_config
-from qrl_qiskit.errors import InputError, Paused
+from qrl_qiskit.errors import InputError, Paused, interruptible
 from qrl_qiskit.experiments.blocks import Block, Trainer
 from qrl_qiskit.experiments.checks import check_runnable
 from qrl_qiskit.experiments.folder import CIRCUITS, RunFolder
@@ -42,6 +42,7 @@ def run(config: ConfigLike, out: str | Path | None = None, progress: bool = Fals
     return Results(scratch)
 
 
+@interruptible()
 def _run(config: Config, folder: RunFolder, progress: bool, plot: bool = True) -> None:
     settings = config.settings
 

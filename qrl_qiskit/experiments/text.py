@@ -27,7 +27,7 @@ def label_of(arm: str, values: dict[str, Any]) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def with_interval(measure: dict[str, Any], lower_bound: bool = False) -> str:
@@ -37,7 +37,7 @@ def with_interval(measure: dict[str, Any], lower_bound: bool = False) -> str:
     if margin <= 1e-9 * abs(mean):
         return sign + number(mean)
     decimals = max(0, 1 - math.floor(math.log10(margin)))
-    if decimals > 6:
+    if decimals > 6 or abs(mean) >= 1e15:
         return f"{sign}{number(mean)} ± {margin:.1e}"
     return f"{sign}{mean:,.{decimals}f} ± {margin:,.{decimals}f}"
 

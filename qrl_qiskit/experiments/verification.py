@@ -37,7 +37,9 @@ class Verification:
         return columns(rows, names=5)
 
 
-def verify(config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | None = None) -> Verification:
+def verify(
+    config: ConfigLike, k: int = 1, rewarded: History = (), device: BackendV2 | str | None = None
+) -> Verification:
     """Checks the gates of the round that `CompiledRound` builds from the same arguments."""
     compiled = CompiledRound(config, k, rewarded, device)
     epoch, routed = compiled.task.environment.unroll(), compiled.routed  # a circuit that is too wide is refused first

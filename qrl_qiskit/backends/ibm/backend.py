@@ -1,7 +1,6 @@
 """Rounds on an IBM device. Every shot is stored under its round and seed, so a resume replays instead of paying."""
 
 import itertools
-import math
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -24,7 +23,7 @@ from qrl_qiskit.backends.ibm.sessions import Sessions
 from qrl_qiskit.backends.ibm.tracker import Tracker
 from qrl_qiskit.compiler.program import Compiler
 from qrl_qiskit.devices.noise import DeviceNoise
-from qrl_qiskit.errors import InputError, Paused, QrlError
+from qrl_qiskit.errors import Paused, QrlError
 from qrl_qiskit.rounds import Round, RoundForm
 
 CONFIRM_WAITS = (1, 4, 10, 15)  # seconds between the look-ups that must all find nothing before a job is sent again
@@ -50,10 +49,6 @@ class IbmBackend(CircuitBackend):
         twirling: bool = False,
         wait: bool = True,
     ) -> None:
-        if not 0 <= max_qpu_seconds < math.inf:
-            raise InputError(f"max_qpu_seconds = {max_qpu_seconds} must be a finite number of seconds, 0 or more")
-        if session and not wait:
-            raise InputError("session = true needs wait = true: a session ends when the command does")
         super().__init__(compiler, form, DeviceNoise(target))
         self._device, self._instance, self._twirling = device, instance, twirling
         self._cap, self._wait, self._in_session = max_qpu_seconds, wait, session

@@ -24,6 +24,8 @@ def fits(compiler: LogicalCompiler, graph: Graph, length: int, phase: float = ma
 
 def oracle_too_wide(compiler: LogicalCompiler, graph: Graph, length: int, phase: float = math.pi) -> InputError:
     epoch, room = compiler.epoch, len(graph.usable)
+    if room == 1 < len(graph.rent):
+        return InputError("this device's calibration shows no working coupler: use another device")
     actions = length * epoch.bits
     needs = f"{actions} qubits for the actions alone"
     if actions <= room:
