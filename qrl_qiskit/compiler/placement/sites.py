@@ -14,9 +14,9 @@ from qrl_qiskit.compiler.placement.rows import good_rows
 from qrl_qiskit.compiler.placement.wiring import Wiring
 
 # Effort is counted in the shapes' `work` and never in time, so that the circuits do not depend on the machine's speed.
-STAGE_WORK = 250_000
-WIDE_WORK = 60_000
-NARROW, MEDIUM, WIDEST = 8, 32, 128  # beams
+STAGE_WORK = 400_000
+WIDE_WORK = 120_000
+NARROW, MEDIUM, WIDEST = 8, 32, 256  # beams
 FINALISTS = 4
 TEMPERATURE = 0.01  # of the cost
 
