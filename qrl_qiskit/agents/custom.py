@@ -13,6 +13,8 @@ from qrl_qiskit.automaton import Ints
 from qrl_qiskit.errors import InputError
 from qrl_qiskit.rounds import Requests
 
+ROW_TYPES = (list, np.ndarray, Sequence)  # every node is checked at every update, and the abstract class is slow
+
 
 class OwnLearner(Protocol):
     """Built as `Class(actions, **options)`. A node is a number, 0 for the start. The first policy is uniform."""
@@ -59,7 +61,7 @@ class CustomLearner:
 
 def _normalised(rows: list[Sequence[float]], actions: int, name: str) -> np.ndarray:
     for node, row in enumerate(rows):
-        if not isinstance(row, Sequence | np.ndarray):
+        if not isinstance(row, ROW_TYPES):
             raise InputError(f"{name}.probabilities({node}) returned {row!r}: it must give a list of {actions} weights")
         if len(row) != actions or not (min(row) >= 0 and 0 < sum(row) < np.inf):
             raise InputError(

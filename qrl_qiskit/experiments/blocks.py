@@ -48,6 +48,21 @@ class Block(NamedTuple):
         return range(self.start, self.stop)
 
 
+def block_size(task: Task, arm: str, simulated: bool) -> int:
+    """The most agents in a block: fewer where their circuits are `simulated`, or their maps may grow large."""
+    config, environment, size = task.config, task.environment, BLOCK
+    if simulated:
+        size = NOISY_BLOCK if config.backend.noisy else SIMULATED_BLOCK
+    states = len(environment.percepts)
+    lessons = min(config.stop.epochs or 1000, 1000) if task.learns_from_failures else 32
+    nodes = lessons * environment.length
+    if arm == "unrestricted":  # a walk takes many steps a state, and each may become a node
+        nodes = (16 if task.by_percept else 256) * states
+    elif task.by_percept:
+        nodes = min(states, nodes)
+    return max(1, min(size, EDGES_IN_A_BLOCK // (nodes * environment.actions + states * task.by_percept)))
+
+
 class Trainer:
     """Trains the blocks of one setting, and keeps its compiled circuits from one block to the next."""
 
@@ -82,17 +97,8 @@ class Trainer:
 
     def blocks(self, arm: str) -> list[Block]:
         """The grid depends on the experiment alone, so that more agents or more workers change no result."""
-        config, environment, size = self.task.config, self.task.environment, BLOCK
-        if self.uses_circuits(arm) and config.backend.kind != "ibm":
-            size = NOISY_BLOCK if config.backend.noisy else SIMULATED_BLOCK
-        states = len(environment.percepts)
-        lessons = min(config.stop.epochs or 1000, 1000) if self.task.learns_from_failures else 32
-        nodes = lessons * environment.length
-        if arm == "unrestricted":  # a walk takes many steps a state, and each may become a node
-            nodes = (16 if self.task.by_percept else 256) * states
-        elif self.task.by_percept:
-            nodes = min(states, nodes)
-        size = max(1, min(size, EDGES_IN_A_BLOCK // (nodes * environment.actions + states * self.task.by_percept)))
+        config = self.task.config
+        size = block_size(self.task, arm, simulated=self.uses_circuits(arm) and config.backend.kind != "ibm")
         starts = range(0, config.agents, size)
         return [Block(self._setting, arm, start, min(start + size, config.agents)) for start in starts]
 

@@ -30,11 +30,13 @@ def _check_reachable(task: Task, wanted: float) -> None:
     if isinstance(learner, OwnLearnerTable):
         return
     share, cause = _least_randomness(learner, world)
+    if not share:
+        return
     best = np.zeros(len(world.transitions))
     for _ in range(world.length):
         values = np.where(world.rewards > 0, 1.0, best[world.transitions])
         best = (1 - share) * values.max(1) + share * values.mean(1)
-    if share and best[world.start] < wanted * (1 - ROUNDING):
+    if best[world.start] < wanted * (1 - ROUNDING):
         raise InputError(
             f"stop.win_probability = {wanted} cannot be reached: with the learner's {cause}, "
             f"no policy wins more often than {best[world.start]:.4g}. Change one of them, or add stop.epochs"

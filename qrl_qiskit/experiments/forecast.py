@@ -8,7 +8,6 @@ import bisect
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from qrl_qiskit.config.backends import BackendTable
 from qrl_qiskit.config.experiment import QUANTUM_ARMS
 from qrl_qiskit.devices.fidelity import duration, predicted_fidelity
 from qrl_qiskit.driver import Population
-from qrl_qiskit.experiments.blocks import Trainer
+from qrl_qiskit.experiments.blocks import block_size
 from qrl_qiskit.experiments.circuits import compiler_for
 from qrl_qiskit.experiments.task import Task
 from qrl_qiskit.population.ledger import Ledger
@@ -188,8 +187,8 @@ def _rehearse(device: ModelDevice, arm: str, agents: int, repeat: int) -> tuple[
 
 def forecast(config: Config, device: ModelDevice) -> Forecast:
     arms = [arm for arm in QUANTUM_ARMS if arm in config.arms] or ["hybrid"]
-    blocks = Trainer(replace(config, backend=BackendTable(kind="exact")), 0, Path()).blocks(arms[0])  # as on `ibm`
-    agents = len(blocks[0].agents)
+    agents = min(config.agents, block_size(device.task, arms[0], simulated=False))
+    blocks = math.ceil(config.agents / agents)
     epochs, longest, rewards = [], 0, 0
     for repeat in range(min(REPEATS, math.ceil(AGENTS / agents))):
         ledgers, means = zip(*(_rehearse(device, arm, agents, repeat) for arm in arms), strict=True)
@@ -199,7 +198,7 @@ def forecast(config: Config, device: ModelDevice) -> Forecast:
         if rewards + device.jobs > PASSES:  # the driver's loop makes about one pass for each
             break
     cut_off = bool(longest >= HORIZON and (config.stop.epochs or math.inf) > HORIZON)
-    jobs = device.jobs * len(blocks) / len(epochs)  # blocks share no job, and a small one needs almost as many
+    jobs = device.jobs * blocks / len(epochs)  # blocks share no job, and a small one needs almost as many
     seconds = jobs * costs.JOB_SECONDS + device.shot_seconds * config.agents / agents / len(epochs)
     cap = math.ceil(1.25 * seconds + costs.reservation(device.largest_job))
     return Forecast(jobs, seconds, cap, float(np.mean(epochs)), cut_off)
